@@ -1,0 +1,31 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-sign-conversion)
+# Fused multiply-add would round times differently from one machine to the next.
+add_compile_options(-ffp-contract=off)
+add_compile_options(-fno-semantic-interposition -fvisibility-inlines-hidden "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # False alarms inside std::string, GCC bug 105329.
+  add_compile_options(-Wno-restrict)
+endif()
+if(TRACEBRAID_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TRACEBRAID_SANITIZE)
+  add_compile_options(-fsanitize=${TRACEBRAID_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${TRACEBRAID_SANITIZE})
+endif()
+
+# One layer of the library. Its public headers are in include/; its private ones are named from the project's root.
+function(tracebraid_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${name} OBJECT ${sources})
+  target_include_directories(${name} PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE Boost::headers fmt::fmt ${ARGN})
+  install(DIRECTORY include/ TYPE INCLUDE)
+endfunction()

@@ -1,0 +1,157 @@
+#include "engine/decode/block.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "engine/support/file.hpp"
+
+namespace tracebraid {
+namespace {
+
+Gap gap_in(const Block& block, Gap::Kind kind, std::uint64_t offset_bytes) {
+  return {.kind = kind,
+          .cpu = block.cpu,
+          .tracefile = block.tracefile,
+          .file = block.tracefile->trace->shown(block.tracefile->files[block.info().file]),
+          .offset_bytes = block.info().offset_bytes + offset_bytes};
+}
+
+}  // namespace
+
+void Block::load(const TraceSet& traces, const Tracefile& source, std::uint32_t block_number) {
+  types = traces.types().data();
+  tracefile = &source;
+  first_type = source.trace->types.empty() ? 0 : source.trace->types.front().index;
+  cpu = source.cpu;
+  number = block_number;
+  bytes.clear();
+  events.clear();
+  holes.clear();
+  shared_slots.clear();
+  cycles.clear();
+  cycle_origin = 0;
+  steps_back = false;
+
+  const auto discard = [this](std::uint64_t offset_bytes, const std::string& cause) {
+    events.clear();
+    holes.clear();
+    add_damage(0, offset_bytes, cause);
+  };
+  if (!info().damage.empty()) {
+    discard(0, info().damage);
+    return;
+  }
+  try {
+    source.trace->decoder->decode(*this);
+    if (events.empty()) return;
+    if (events.size() > limits::block_events.most) throw DecodeError{"the block is " + limits::block_events.exceeded()};
+    measure();
+    if (source.trace->correction) correct(*source.trace->correction);
+    if (events[0].time() < info().start) throw DecodeError{"the block has changed since the trace was opened"};
+  } catch (const DecodeError& error) {
+    discard(error.position_bits / 8, error.what());
+  } catch (const Error& error) {
+    discard(0, error.what());
+  }
+}
+
+void Block::measure() {
+  span = {events[0].time(), events[events.size() - 1].time()};
+  if (steps_back) {
+    greatest_so_far.resize(events.size());
+    span.end = span.begin;
+    for (const Event& event : events) {
+      span = {std::min(span.begin, event.time()), std::max(span.end, event.time())};
+      greatest_so_far[event.record.index()] = span.end.count();
+    }
+  }
+  if (span.begin <= earliest || span.end >= latest) {
+    throw DecodeError{"an event's time is more than 146 years from the origin of its clock"};
+  }
+}
+
+void Block::correct(const ClockCorrection& correction) {
+  if (cycles.empty()) {
+    cycles.resize(events.size());
+    for (const Event& event : events) {
+      cycles[event.record.index()] = static_cast<std::uint64_t>(event.record.time_ns - cycle_origin);
+    }
+  }
+  for (Event& event : events) event.record.time_ns = correction(event.time()).count();
+  measure();
+}
+
+void Block::resize(std::uint64_t size_bytes) {
+  if (size_bytes > limits::block_size.most) {
+    throw DecodeError{fmt::format("a block of {} bytes is {}", size_bytes, limits::block_size.exceeded())};
+  }
+  bytes.reserve(size_bytes + padding_bytes);
+  bytes.resize(size_bytes);
+  std::fill_n(bytes.end(), padding_bytes, 0);
+  data = bytes.data();
+}
+
+bool Block::read() {
+  resize(info().size_bytes);
+  // Opened anew for each block, so that a trace may have more files than a process may hold open.
+  const File file{tracefile->files[info().file]};
+  resize(file.read(info().offset_bytes, bytes.span()));
+  return bytes.size() == info().size_bytes;
+}
+
+void Block::add_loss(std::size_t before_index, std::optional<std::uint64_t> lost, std::uint64_t offset_bytes) {
+  Gap gap = gap_in(*this, Gap::Kind::lost, offset_bytes);
+  gap.lost = lost;
+  gap.cause =
+      lost ? fmt::format("the tracer dropped {} events", *lost) : "the tracer dropped events without counting them";
+  holes.push_back({before_index, before_index, std::move(gap)});
+}
+
+void Block::add_damage(std::size_t before_index, std::uint64_t offset_bytes, const std::string& cause) {
+  Gap gap = gap_in(*this, Gap::Kind::damaged, offset_bytes);
+  gap.cause = tracefile->trace->shown(cause);
+  holes.push_back({before_index, before_index, std::move(gap)});
+}
+
+void Block::refuse_zeroed_events() const {
+  // Storage fails in whole sectors, so probing sparsely finds it, and costs next to nothing.
+  constexpr std::size_t stride_bytes = 256;
+  const auto end_bits = [](const Event& event) { return std::uint64_t{event.record.end_bits}; };
+  for (std::size_t at = 0; at + stride_bytes <= bytes.size(); at += stride_bytes) {
+    const auto word = [&](std::size_t index) {
+      return tracebraid::load<std::uint64_t>(data + at + (index * 8), native_order);
+    };
+    if ((word(0) | word(1)) != 0 || (word(2) | word(3) | word(4) | word(5) | word(6) | word(7)) != 0) continue;
+    const auto* const nonzero = std::find_if(data + at, data + bytes.size(), [](auto byte) { return byte != 0; });
+    const auto zeros_end = static_cast<std::size_t>(nonzero - data);
+    // Two events in a row lie wholly in the zeros, stamps and all, if three end there.
+    const Event* const first = std::ranges::lower_bound(events, at * 8, {}, end_bits);
+    if (events.end() - first > 2 && end_bits(first[2]) <= zeros_end * 8) {
+      throw DecodeError{"the block holds a run of zeros in place of events", at * 8};
+    }
+    at = zeros_end / stride_bytes * stride_bytes;
+  }
+}
+
+std::span<Event> EventWriter::make_room(Block& block, std::size_t count) {
+  constexpr std::size_t usual_event_bytes = 20;
+  if (count >= limits::block_events.most) throw DecodeError{"the block is " + limits::block_events.exceeded()};
+  block.events.resize(count);
+  block.events.reserve(std::max(count + 1, block.bytes.size() / usual_event_bytes));
+  return {block.events.data(), block.events.capacity()};
+}
+
+Time latest_possible(const Tracefile& tracefile, std::size_t block_number) {
+  if (block_number + 1 == tracefile.blocks.size()) return latest;
+  const Time bound = std::max(tracefile.blocks[block_number].end, tracefile.blocks[block_number + 1].start);
+  return std::min(bound, latest - tracefile.slack) + tracefile.slack;
+}
+
+std::size_t first_block_reaching(const Tracefile& tracefile, Time time) {
+  const auto numbers = std::views::iota(std::size_t{0}, tracefile.blocks.size());
+  return *std::ranges::partition_point(numbers, [&](auto number) { return latest_possible(tracefile, number) < time; });
+}
+
+}  // namespace tracebraid

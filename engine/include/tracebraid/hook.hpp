@@ -1,0 +1,181 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tracebraid/event.hpp>
+#include <tracebraid/results.hpp>
+#include <typeinfo>
+#include <vector>
+
+namespace tracebraid {
+
+class OrderedSetup;
+
+/// The order of callbacks on one event. Any value from 0 to 99 may be used.
+enum class Priority : std::uint8_t { first = 0, before_state = 20, state = 25, after_state = 50, last = 99 };
+
+/// An analysis. It is built for one pass and never copied or moved, so its callbacks may capture `this`.
+class Hook {
+ public:
+  Hook() = default;
+  Hook(const Hook&) = delete;
+  Hook& operator=(const Hook&) = delete;
+  virtual ~Hook();
+
+  /// Called when all hooks are built, before the first event.
+  virtual void start() {}
+  /// Called after the last event, and after `finish` of the hooks that this one requires.
+  virtual void finish(Results& results) = 0;
+};
+
+/// What a filter makes of the events of one type.
+struct Verdict {
+  bool possible = true;                    ///< False rejects them all.
+  std::function<bool(const Event&)> test;  ///< Empty accepts them all.
+  bool needs_order = false;                ///< The test reads ordered hooks' state, as it was before the event.
+};
+
+namespace detail {
+
+class HookContext;
+
+struct Callback {
+  std::shared_ptr<void> function;
+  void (*one)(void* function, const Event& event) = nullptr;
+  /// Calls it for each event, with the call inlined. After a throw, `next` is the event that caused it.
+  void (*each)(void* function, const Event*& next, const Event* end) = nullptr;
+};
+
+template <class F>
+void call_each(void* function, const Event*& next, const Event* end) {
+  const Event* event = next;
+  try {
+    for (; event != end; ++event) (*static_cast<F*>(function))(*event);
+  } catch (...) {
+    next = event;
+    throw;
+  }
+}
+
+}  // namespace detail
+
+/// Some event types that a hook wants. It serves only in the hook's constructor.
+class Subscription {
+ public:
+  [[nodiscard]] std::span<const EventType* const> types() const { return types_; }
+
+  template <class T>
+  [[nodiscard]] Field<T> field(std::string_view path) const {
+    return Field<T>{types_, path};
+  }
+
+  /// Delivers these events even where a filter or a begin time hides them from others, as tracking state requires.
+  Subscription& unfiltered() {
+    unfiltered_ = true;
+    return *this;
+  }
+
+  template <std::invocable<const Event&> F>
+  void call(F function) const {
+    add({std::make_shared<F>(std::move(function)),
+         [](void* self, const Event& event) { (*static_cast<F*>(self))(event); }, detail::call_each<F>});
+  }
+
+ private:
+  friend class Setup;
+  friend class OrderedSetup;
+  Subscription(detail::HookContext& context, std::vector<const EventType*> types)
+      : context_{&context}, types_{std::move(types)} {}
+  void add(detail::Callback callback) const;
+
+  detail::HookContext* context_;
+  std::vector<const EventType*> types_;
+  Priority priority_ = Priority::after_state;
+  bool unfiltered_ = false;
+};
+
+/// What a mergeable hook's constructor is given. It serves only there.
+class Setup {
+ public:
+  explicit Setup(detail::HookContext& context) : context_{&context} {}
+
+  [[nodiscard]] const TraceSet& traces() const;
+  /// The pass's time range.
+  [[nodiscard]] TimeRange range() const;
+
+  /// The types whose names match a shell pattern. Throws `Error`, with the near matches, if none does.
+  Subscription subscribe(std::string_view glob);
+  /// Exactly these types, which may be none.
+  Subscription subscribe(std::vector<const EventType*> types);
+
+  /// An ordered hook gets each gap before the first event at or after its beginning.
+  /// Of a mergeable hook, one instance gets them all.
+  void on_gap(std::function<void(const Gap&)> function);
+
+  /// The value of `--option HOOK.NAME=VALUE`. `T` is an integer, `bool`, `double`, `Time` or `std::string`.
+  template <class T>
+  T option(std::string_view name, T fallback, std::string_view help = {}) {
+    if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+      using Limits = std::numeric_limits<T>;
+      constexpr auto most = std::min<std::uint64_t>(Limits::max(), std::numeric_limits<std::int64_t>::max());
+      return static_cast<T>(integer_option(name, static_cast<std::int64_t>(fallback), help, Limits::min(), most));
+    } else if constexpr (std::convertible_to<T, std::string>) {
+      static_assert(std::same_as<T, std::string>, "ask for option<std::string>");
+      return text_option(name, fallback, help);
+    } else {
+      return typed_option(name, fallback, help);
+    }
+  }
+
+ protected:
+  [[nodiscard]] detail::HookContext& context() const { return *context_; }
+
+ private:
+  std::string text_option(std::string_view name, const std::string& fallback, std::string_view help);
+  std::int64_t integer_option(std::string_view name, std::int64_t fallback, std::string_view help, std::int64_t least,
+                              std::int64_t most);
+  bool typed_option(std::string_view name, bool fallback, std::string_view help);
+  double typed_option(std::string_view name, double fallback, std::string_view help);
+  Time typed_option(std::string_view name, Time fallback, std::string_view help);
+
+  detail::HookContext* context_;
+};
+
+/// What an ordered hook's constructor is given. Its callbacks never overlap, but they move between threads.
+class OrderedSetup : public Setup {
+ public:
+  using Setup::Setup;
+
+  Subscription subscribe(std::string_view glob, Priority priority = Priority::after_state);
+  Subscription subscribe(std::vector<const EventType*> types, Priority priority = Priority::after_state);
+
+  /// The pass's one instance of another ordered hook. It is built first and destroyed last.
+  template <std::derived_from<Hook> H>
+  H& require() {
+    const auto make = [](OrderedSetup& setup) -> std::unique_ptr<Hook> { return std::make_unique<H>(setup); };
+    return static_cast<H&>(require(typeid(H), make));
+  }
+
+  /// A function that ends the pass after the current event.
+  /// Asking for it makes mergeable hooks run in order too, so that they stop at the same event.
+  std::function<void()> stopper();
+
+  /// Narrows what all hooks see. `judge` is asked once about each event type.
+  void filter(const std::function<Verdict(const EventType&)>& judge);
+
+ private:
+  Hook& require(const std::type_info& type, std::unique_ptr<Hook> (*make)(OrderedSetup&));
+};
+
+/// A hook that needs no order. Each worker has an instance, which gets whole blocks from any tracefile.
+/// `merge` must be associative and commutative; `finish` runs once, on the merged instance.
+template <class H>
+concept Mergeable = std::derived_from<H, Hook> && std::constructible_from<H, Setup&> &&
+                    requires(H& into, const H& from) { into.merge(from); };
+
+}  // namespace tracebraid

@@ -1,0 +1,142 @@
+#include "engine/pass/cutter.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tracebraid {
+namespace {
+
+/// Small enough that a window and its sort keys stay in one core's cache.
+constexpr std::size_t window_events = 8192;
+/// With many tracefiles, windows grow, so that finding each slice's bounds stays a small part of the work.
+constexpr std::size_t events_per_slice = 48;
+
+/// Keys that part a release into windows of about equal size.
+std::vector<Time> choose_bounds(const Release& release) {
+  constexpr std::size_t samples_per_window = 32;
+  const std::size_t stride = std::max(window_events, events_per_slice * release.slices.size()) / samples_per_window;
+  std::vector<Time> samples;
+  std::size_t next = stride / 2;
+  for (const Slice& slice : release.slices) {
+    for (; next < slice.events.size(); next += stride) samples.push_back(slice.key(slice.events[next]));
+    next -= slice.events.size();
+  }
+  std::ranges::sort(samples);
+  const std::size_t count = (samples.size() + (samples_per_window / 2)) / samples_per_window;
+  std::vector<Time> bounds;
+  for (std::size_t window = 1; window < count; ++window) bounds.push_back(samples[window * samples.size() / count]);
+  bounds.push_back(latest);
+  return bounds;
+}
+
+}  // namespace
+
+BlockRange::BlockRange(const Tracefile& tracefile, TimeRange range)
+    : first{static_cast<std::uint32_t>(first_block_reaching(tracefile, range.begin))} {
+  const auto beyond = std::ranges::partition_point(
+      tracefile.blocks, [&](const BlockInfo& block) { return block.start - tracefile.slack <= range.end; });
+  last = std::max(first, static_cast<std::uint32_t>(beyond - tracefile.blocks.begin()));
+  // Damage has no times of its own, and may hide events of the range.
+  while (last < tracefile.blocks.size() && !tracefile.blocks[last].damage.empty()) ++last;
+}
+
+Decoded Decoded::of(const Block& block) {
+  Decoded decoded;
+  if (!block.events.empty()) {
+    decoded.first = block.events[0].time();
+    decoded.greatest = block.span.end;
+  }
+  for (const auto& [events_before, next_event, hole] : block.holes) {
+    Gap& gap = decoded.gaps.emplace_back(hole);
+    if (events_before > 0) gap.begin = block.merge_key(block.events[events_before - 1]) + Time{1};
+    if (next_event < block.events.size()) gap.end = std::max(gap.begin, block.events[next_event].time());
+  }
+  return decoded;
+}
+
+Cutter::Cutter(const TraceSet& traces, TimeRange range, Time resume)
+    : traces_{traces}, resume_{resume}, lanes_(traces.tracefiles().size()) {
+  for (const Tracefile* tracefile : traces.tracefiles()) {
+    const BlockRange blocks{*tracefile, range};
+    lanes_[tracefile->rank].last_block = blocks.last;
+    if (blocks.first == blocks.last) continue;
+    const BlockInfo& first = tracefile->blocks[blocks.first];
+    frontier_.push({first.damage.empty() ? first.start : earliest, tracefile->rank, blocks.first});
+  }
+}
+
+std::optional<BlockTurn> Cutter::wanted() const {
+  return frontier_.empty() ? std::nullopt : std::optional{frontier_.top()};
+}
+
+void Cutter::close_gaps(Lane& lane, Time end) {
+  for (Gap& gap : lane.open_gaps) {
+    gap.end = std::max(gap.begin, end);
+    gaps_.push_back(std::move(gap));
+  }
+  lane.open_gaps.clear();
+}
+
+void Cutter::track_gaps(Lane& lane, Decoded& decoded, const BlockTurn& turn) {
+  const auto& blocks = traces_.tracefiles()[turn.rank]->blocks;
+  if (decoded.first) close_gaps(lane, *decoded.first);
+  for (Gap& gap : decoded.gaps) {
+    if (gap.begin == earliest && lane.greatest != earliest) gap.begin = lane.greatest + Time{1};
+    (gap.end == latest ? lane.open_gaps : gaps_).push_back(std::move(gap));
+  }
+  if (const std::uint32_t next = turn.number + 1; next == lane.last_block) {
+    close_gaps(lane, next < blocks.size() ? blocks[next].start : latest);
+  }
+}
+
+void Cutter::admit(Decoded decoded, std::deque<Window>& windows) {
+  constexpr std::size_t most_bytes_between_cuts = 2U << 20;
+  const BlockTurn turn = frontier_.top();
+  frontier_.pop();
+  Lane& lane = lanes_[turn.rank];
+  track_gaps(lane, decoded, turn);
+  if (decoded.block) {
+    events_since_cut_ += decoded.block->events.size();
+    bytes_since_cut_ += decoded.block->bytes.size();
+    Slice slice{decoded.block.get(), decoded.block->events.span(), lane.greatest};
+    slice.take_before(resume_);
+    held_[{turn.rank, turn.number}] = {slice, std::move(decoded.block)};
+  }
+  lane.greatest = std::max(lane.greatest, decoded.greatest);
+  if (turn.number + 1 < lane.last_block)
+    frontier_.push({std::max(turn.time, lane.greatest), turn.rank, turn.number + 1});
+
+  if (frontier_.empty() || events_since_cut_ >= std::max(window_events, events_per_slice * held_.size()) ||
+      bytes_since_cut_ >= most_bytes_between_cuts) {
+    cut(windows);
+  }
+}
+
+Release Cutter::release_below_horizon() {
+  const BlockTurn horizon = wanted().value_or(BlockTurn{latest});
+  Release release;
+  for (auto entry = held_.begin(); entry != held_.end();) {
+    auto& [rest, block] = entry->second;
+    const bool wins_ties = entry->first.first <= horizon.rank;
+    if (const Slice taken = rest.take_before(horizon.time + Time{wins_ties ? 1 : 0}); !taken.events.empty()) {
+      release.slices.push_back(taken);
+      release.blocks.push_back(block);
+    }
+    entry = rest.events.empty() ? held_.erase(entry) : std::next(entry);
+  }
+  return release;
+}
+
+void Cutter::cut(std::deque<Window>& windows) {
+  events_since_cut_ = 0;
+  bytes_since_cut_ = 0;
+  const auto release = std::make_shared<const Release>(release_below_horizon());
+  if (release->slices.empty() && gaps_.empty()) return;
+  Time from = earliest;
+  for (const Time until : choose_bounds(*release)) {
+    windows.push_back({release, from, until, std::exchange(gaps_, {})});
+    from = until;
+  }
+}
+
+}  // namespace tracebraid

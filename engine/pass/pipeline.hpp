@@ -1,0 +1,86 @@
+#pragma once
+
+#include <deque>
+#include <exception>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "engine/pass/block_pool.hpp"
+#include "engine/pass/crew.hpp"
+#include "engine/pass/cutter.hpp"
+#include "engine/pass/dispatcher.hpp"
+
+namespace tracebraid {
+
+/// Shares a pass's three kinds of job among threads: decode a block, merge a window, dispatch a window.
+///
+/// A free thread takes the job that is furthest downstream, so data is used while it is in the cache and memory stays
+/// bounded. One lock guards the bookkeeping; it is taken once for each job, and never held during one.
+class Pipeline {
+ public:
+  Pipeline(const Plan& plan, Dispatcher& dispatcher, unsigned threads);
+
+  /// Returns what the parallel stage counted. Rethrows the first failure in the stream's order.
+  Summary run();
+
+ private:
+  enum class Job : std::uint8_t { none, decode, merge, dispatch };
+  using Lock = std::unique_lock<std::mutex>;
+
+  struct Arrival {
+    bool complete = false;
+    Decoded decoded;
+    Summary summary;
+    std::exception_ptr failure;
+  };
+  struct Merged {
+    Window window;
+    Buffer<Event> events;
+    std::string rendered;
+    bool complete = false;
+  };
+
+  void work(Crew& crew);
+  void admit_arrivals();
+  [[nodiscard]] std::optional<BlockTurn> block_to_decode();
+  [[nodiscard]] Job next_job();
+  void queue_block(std::uint32_t rank, std::uint32_t number);
+  [[nodiscard]] const BlockInfo& info(const BlockTurn& turn) const;
+
+  /// Unlocks, does `job`, and locks again. Before that it calls for help if there is more to do.
+  template <class Action>
+  void unlocked(Lock& lock, Crew& crew, Time PassProfile::* stage, const Action& job);
+  void decode(Lock& lock, Crew& crew, unsigned worker);
+  void merge(Lock& lock, Crew& crew, unsigned worker);
+  void dispatch(Lock& lock, Crew& crew);
+
+  const Plan* plan_;
+  Dispatcher* dispatcher_;
+  unsigned threads_;
+  BlockPool pool_;
+  std::vector<WindowMerger> mergers_;
+
+  std::mutex mutex_;
+  Cutter cutter_;
+  std::vector<BlockRange> undecoded_;  ///< By rank.
+  BlockQueue by_start_;                ///< Each tracefile's next undecoded block.
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Arrival> arrivals_;
+  std::uint64_t arriving_bytes_ = 0;
+  std::deque<Window> unmerged_;
+  std::deque<std::unique_ptr<Merged>> merged_;
+  std::vector<std::unique_ptr<Merged>> spare_;
+  std::vector<unsigned> idle_workers_;
+  unsigned crew_size_ = 1;
+  bool dispatching_ = false;
+  bool ended_ = false;
+  std::exception_ptr failure_;
+  std::exception_ptr decode_failure_;
+  Summary summary_;
+  PassProfile profile_;
+  std::uint64_t total_bytes_ = 0;
+  std::uint64_t admitted_bytes_ = 0;
+};
+
+}  // namespace tracebraid

@@ -1,0 +1,99 @@
+#include "engine/results/cells.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <tracebraid/output.hpp>
+#include <tracebraid/text.hpp>
+
+namespace tracebraid {
+
+std::string quantile_name(const Table& table, const ColumnInfo& column, const Quantile& quantile) {
+  const bool is_only_one = std::ranges::count(table.columns, Combine::distribution, &ColumnInfo::combine) == 1;
+  if (column.unit != Unit::nanoseconds) return fmt::format("{}_{}", column.name, quantile.name);
+  const std::string_view stem = std::string_view{column.name}.substr(0, column.name.rfind("_ns"));
+  return is_only_one ? fmt::format("{}_ns", quantile.name) : fmt::format("{}_{}_ns", stem, quantile.name);
+}
+
+Cell quantile_of(const Cell& cell, const Quantile& quantile) {
+  const Histogram* const histogram = histogram_in(cell);
+  return histogram == nullptr || histogram->count() == 0 ? Cell{} : to_cell(histogram->quantile(quantile.fraction));
+}
+
+void append_number(std::string& out, const Cell& cell) {
+  std::visit(
+      [&out]<class T>(const T& value) {
+        if constexpr (std::is_arithmetic_v<T>) fmt::format_to(std::back_inserter(out), "{}", value);
+      },
+      cell);
+}
+
+std::vector<ColumnInfo> shown_columns(const Table& table) {
+  std::vector<ColumnInfo> columns;
+  for (const ColumnInfo& column : table.columns) {
+    if (column.combine != Combine::distribution) {
+      columns.push_back(column);
+      continue;
+    }
+    for (const Quantile& quantile : quantiles)
+      columns.push_back({quantile_name(table, column, quantile), Combine::local, column.unit});
+  }
+  return columns;
+}
+
+Row shown_row(const Table& table, const Row& row) {
+  Row shown;
+  for (std::size_t index = 0; index < row.size(); ++index) {
+    if (table.columns[index].combine != Combine::distribution) {
+      shown.push_back(row[index]);
+      continue;
+    }
+    for (const Quantile& quantile : quantiles) shown.push_back(quantile_of(row[index], quantile));
+  }
+  return shown;
+}
+
+std::string format_cell(const Cell& cell, const ColumnInfo& column) {
+  if (const auto* text = std::get_if<std::string>(&cell)) return printable(*text);
+  if (std::holds_alternative<std::monostate>(cell)) return "-";
+  if (column.unit == Unit::bytes) return format_bytes(as_number(cell));
+  const auto* const integer = std::get_if<std::int64_t>(&cell);
+  if (integer != nullptr && column.unit == Unit::timestamp) return format_seconds(Time{*integer});
+  if (integer != nullptr && column.unit == Unit::nanoseconds) return format_duration(Time{*integer});
+  if (integer != nullptr && *integer >= 0 && column.combine == Combine::sum)
+    return format_count(static_cast<std::uint64_t>(*integer));
+  if (const auto* real = std::get_if<double>(&cell))
+    return fmt::format(fmt::runtime(std::abs(*real) < 1000 ? "{:.4g}" : "{:.0f}"), *real);
+  std::string number;
+  append_number(number, cell);
+  return number;
+}
+
+std::string describe(const Gap& gap) {
+  const std::string whose = gap.cpu ? fmt::format("CPU {}", *gap.cpu) : "its events";
+  const std::string from = gap.begin == earliest ? "the start" : format_seconds(gap.begin) + " s";
+  const std::string until = gap.end == latest ? "the end" : format_seconds(gap.end) + " s";
+  const std::string effect =
+      gap.damaged() ? "the results leave out " + whose : whose + (gap.cpu ? " has holes" : " have holes");
+  return printable(
+      fmt::format("{}: at byte {}: {}; {} from {} to {}", gap.file, gap.offset_bytes, gap.cause, effect, from, until));
+}
+
+void write_csv(std::ostream& out, const Table& table) {
+  std::string line;
+  const auto write = [&](const Row& row) {
+    line.clear();
+    for (const Cell& cell : row) {
+      if (&cell != row.data()) line += ',';
+      if (const auto* text = std::get_if<std::string>(&cell)) append_csv_text(line, *text);
+      append_number(line, cell);
+    }
+    out << line << '\n';
+  };
+  Row names;
+  for (const ColumnInfo& column : shown_columns(table)) names.emplace_back(column.name);
+  write(names);
+  for (const Row& row : table.rows) write(shown_row(table, row));
+}
+
+}  // namespace tracebraid

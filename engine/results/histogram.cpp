@@ -1,0 +1,75 @@
+#include <cmath>
+#include <tracebraid/histogram.hpp>
+
+namespace tracebraid {
+
+std::uint64_t Histogram::low_of(unsigned bucket) {
+  const unsigned shift = std::max(bucket >> precision_bits, 1U) - 1;
+  return std::uint64_t{bucket - (shift << precision_bits)} << shift;
+}
+
+void Histogram::count_in(unsigned bucket, std::uint64_t count) {
+  constexpr std::size_t most_few = 128;
+  if (counts_.empty() && count <= most_few - few_.size()) {
+    few_.insert(few_.end(), count, static_cast<std::uint16_t>(bucket));
+    return;
+  }
+  counts_.resize(std::max<std::size_t>(counts_.size(), std::max(bucket, bucket_of(max_)) + 1));
+  counts_[bucket] += count;
+  for (const unsigned earlier : few_) ++counts_[earlier];
+  few_ = {};
+}
+
+void Histogram::merge(const Histogram& other) {
+  count_ += other.count_;
+  total_ += other.total_;
+  min_ = std::min(min_, other.min_);
+  max_ = std::max(max_, other.max_);
+  for (const Bucket& bucket : other.buckets()) count_in(bucket_of(bucket.low), bucket.count);
+}
+
+std::vector<Histogram::Bucket> Histogram::buckets() const {
+  std::vector<Bucket> filled;
+  auto few = few_;
+  std::ranges::sort(few);
+  for (const unsigned bucket : few) {
+    if (filled.empty() || filled.back().low != low_of(bucket)) filled.push_back({low_of(bucket), 0});
+    ++filled.back().count;
+  }
+  for (unsigned bucket = 0; bucket < counts_.size(); ++bucket) {
+    if (counts_[bucket] != 0) filled.push_back({low_of(bucket), counts_[bucket]});
+  }
+  return filled;
+}
+
+std::uint64_t Histogram::quantile(double fraction) const {
+  // In millionths, so that 0.99 of 100 samples is exactly 99.
+  constexpr std::uint64_t scale = 1'000'000;
+  const auto millionths = static_cast<std::uint64_t>(std::llround(std::clamp(fraction, 0.0, 1.0) * scale));
+  const auto rank = static_cast<std::uint64_t>((__uint128_t{count_} * millionths + scale - 1) / scale);
+  if (rank >= count_) return max_;
+  if (rank <= 1) return min_;
+  std::uint64_t seen = 0;
+  for (const Bucket& bucket : buckets()) {
+    seen += bucket.count;
+    if (seen >= rank)
+      return std::clamp(bucket.low + ((low_of(bucket_of(bucket.low) + 1) - bucket.low) / 2), min_, max_);
+  }
+  return max_;
+}
+
+Histogram Histogram::restore(const std::vector<Bucket>& buckets, std::uint64_t min, std::uint64_t max,
+                             std::uint64_t total) {
+  Histogram histogram;
+  if (buckets.empty()) return histogram;
+  histogram.min_ = std::min(min, max);
+  histogram.max_ = max;
+  histogram.total_ = total;
+  for (const Bucket& bucket : buckets) {
+    histogram.count_ += bucket.count;
+    histogram.count_in(bucket_of(std::min(bucket.low, max)), bucket.count);
+  }
+  return histogram;
+}
+
+}  // namespace tracebraid

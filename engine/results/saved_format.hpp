@@ -1,0 +1,17 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+/// The words of the JSON form of results, each array in the order of its enumeration. docs/results.md describes it.
+namespace tracebraid::saved {
+
+inline constexpr std::string_view format = "tracebraid-results";
+inline constexpr int version = 1;
+
+inline constexpr std::array<std::string_view, 6> combines{"key", "sum", "minimum", "maximum", "distribution", "local"};
+inline constexpr std::array<std::string_view, 4> units{"", "ns", "timestamp", "bytes"};
+inline constexpr std::array<std::string_view, 3> prominences{"summary", "detail", "data"};
+inline constexpr std::array<std::string_view, 3> gap_kinds{"lost", "damaged", "unrecorded"};
+
+}  // namespace tracebraid::saved

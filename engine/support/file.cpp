@@ -1,0 +1,62 @@
+#include "engine/support/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+#include <tracebraid/error.hpp>
+
+#include "engine/support/limits.hpp"
+
+namespace tracebraid {
+namespace {
+
+[[noreturn]] void fail(const std::filesystem::path& path, int code) {
+  throw Error{path.string() + ": " + std::generic_category().message(code)};
+}
+
+}  // namespace
+
+// O_NONBLOCK: opening a named pipe would otherwise wait for a writer.
+File::File(std::filesystem::path path)
+    : path_{std::move(path)}, descriptor_{::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)} {
+  if (descriptor_ < 0) fail(path_, errno);
+  struct stat status{};
+  if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
+    ::close(descriptor_);
+    throw Error{path_.string() + ": not a regular file"};
+  }
+  size_ = static_cast<std::uint64_t>(status.st_size);
+}
+
+File::~File() { ::close(descriptor_); }
+
+std::size_t File::read(std::uint64_t offset, std::span<std::uint8_t> into) const {
+  std::size_t done = 0;
+  while (done < into.size() && offset < size_ && done < size_ - offset) {
+    const auto count = ::pread(descriptor_, &into[done], into.size() - done, static_cast<off_t>(offset + done));
+    if (count == 0) break;
+    if (count > 0) {
+      done += static_cast<std::size_t>(count);
+    } else if (errno != EINTR) {
+      fail(path_, errno);
+    }
+  }
+  return done;
+}
+
+std::string File::read(std::uint64_t offset, std::uint64_t most_bytes) const {
+  std::string bytes(std::min(most_bytes, size_ - std::min(offset, size_)), '\0');
+  bytes.resize(read(offset, {reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()}));
+  return bytes;
+}
+
+std::string read_metadata_file(const std::filesystem::path& path) {
+  const File file{path};
+  if (file.size() > limits::metadata_size.most) throw Error{path.string() + ": " + limits::metadata_size.exceeded()};
+  return file.read(0, file.size());
+}
+
+}  // namespace tracebraid
