@@ -1,0 +1,80 @@
+#include "readers/archive.hpp"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <tracebraid/error.hpp>
+#include <vector>
+
+#include "engine/support/limits.hpp"
+
+namespace tracebraid {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// We create only folders and regular files, never symbolic links, so a path without ".." cannot leave the folder.
+fs::path inside(const char* member) {
+  if (member == nullptr) throw Error{"a member has no readable name"};
+  fs::path path = fs::path{member}.relative_path().lexically_normal();
+  if (path.empty() || *path.begin() == "..")
+    throw Error{std::string{"the member "} + member + " would land outside the folder"};
+  return path;
+}
+
+std::string cause_of(archive* source) {
+  const char* const text = archive_error_string(source);
+  return text != nullptr ? text : "the archive is damaged";
+}
+
+/// Returns why it stopped early, if it did.
+std::string extract(archive* source, archive_entry* entry, const TemporaryFolder& folder, Unpacker& unpacker) {
+  const char* const name = archive_entry_pathname(entry);
+  if (const char* target = archive_entry_hardlink(entry)) {
+    if (inside(target) != inside(name)) folder.link(inside(target), inside(name));
+    return {};
+  }
+  if (archive_entry_filetype(entry) != AE_IFREG) return {};
+  unpacker.check(static_cast<std::uint64_t>(archive_entry_size(entry)));
+  std::ofstream out = folder.create(inside(name));
+  std::vector<char> chunk(1U << 16);
+  while (true) {
+    const la_ssize_t count = archive_read_data(source, chunk.data(), chunk.size());
+    if (count <= 0) return count == 0 ? "" : cause_of(source);
+    unpacker.write(out, {chunk.data(), static_cast<std::size_t>(count)});
+  }
+}
+
+}  // namespace
+
+Unpacked unpack(const fs::path& archive_path) {
+  const std::unique_ptr<archive, decltype(&archive_read_free)> owner{archive_read_new(), archive_read_free};
+  archive* const source = owner.get();
+  // Not the "all" functions, some of whose filters start other programs.
+  for (auto* support :
+       {archive_read_support_format_tar, archive_read_support_format_zip, archive_read_support_filter_gzip,
+        archive_read_support_filter_bzip2, archive_read_support_filter_xz, archive_read_support_filter_zstd}) {
+    support(source);
+  }
+  archive_entry* entry = nullptr;
+  if (archive_read_open_filename(source, archive_path.c_str(), 1U << 16) != ARCHIVE_OK) return {};
+  int status = archive_read_next_header(source, &entry);
+  if (status != ARCHIVE_OK && status != ARCHIVE_WARN) return {};
+
+  Unpacked unpacked{std::make_shared<TemporaryFolder>(), {}};
+  Unpacker unpacker{fs::file_size(archive_path)};
+  try {
+    for (std::uint64_t count = 1; status == ARCHIVE_OK || status == ARCHIVE_WARN; ++count) {
+      if (count > limits::unpacked_files.most) throw Error{"it is " + limits::unpacked_files.exceeded()};
+      unpacked.damage = extract(source, entry, *unpacked.folder, unpacker);
+      if (!unpacked.damage.empty()) return unpacked;
+      status = archive_read_next_header(source, &entry);
+    }
+  } catch (const Error& error) {
+    throw Error{archive_path.string() + ": " + error.what()};
+  }
+  if (status != ARCHIVE_EOF) unpacked.damage = cause_of(source);
+  return unpacked;
+}
+
+}  // namespace tracebraid

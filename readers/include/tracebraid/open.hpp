@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <tracebraid/trace.hpp>
+#include <vector>
+
+namespace tracebraid {
+
+struct OpenOptions {
+  /// A correction for the traces that `traces` names: by their host, their path, or a folder above them.
+  struct Shift {
+    std::string traces;
+    ClockCorrection correction;
+  };
+
+  std::vector<Shift> shifts{};
+  /// Skips the check that the traces' clocks can be compared, for work that does not merge them.
+  bool any_clocks = false;
+  /// Where to look for event definitions that do not lie in the trace.
+  std::filesystem::path definitions{};
+};
+
+/// Opens every trace at or below the paths, in any format that we read, as one set.
+///
+/// Throws `Error` if none can be read, or if their clocks cannot be compared. If only some cannot be read, they appear
+/// in `TraceSet::damage()`.
+TraceSet open(const std::vector<std::filesystem::path>& paths, const OpenOptions& options = {});
+
+/// Removes the folders into which archives were unpacked, for a program that is about to die of a signal.
+/// Otherwise each goes with the last copy of its `TraceSet`.
+void remove_temporary_folders();
+
+}  // namespace tracebraid

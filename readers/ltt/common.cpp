@@ -1,0 +1,127 @@
+#include "readers/ltt/common.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace tracebraid::ltt {
+namespace {
+
+/// Removes a separator and a decimal number from the end of `text`.
+std::optional<std::uint64_t> take_last_number(std::string_view& text, char separator) {
+  const auto at = text.rfind(separator);
+  if (at == std::string_view::npos || at == 0) return std::nullopt;
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin() + at + 1, text.end(), number);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  text = text.substr(0, at);
+  return number;
+}
+
+}  // namespace
+
+std::string magic(ByteOrder order) { return {order == ByteOrder::little ? "\xED\xB7\xD6\x00" : "\x00\xD6\xB7\xED", 4}; }
+
+std::optional<ByteOrder> order_of_magic(std::string_view bytes, std::size_t offset) {
+  for (const ByteOrder order : {ByteOrder::little, ByteOrder::big}) {
+    if (bytes.size() > offset && bytes.substr(offset, 4) == magic(order)) return order;
+  }
+  return std::nullopt;
+}
+
+std::optional<Tracefile> tracefile_named(const std::filesystem::path& folder, const std::filesystem::path& file) {
+  Tracefile tracefile;
+  tracefile.name = file.lexically_relative(folder);
+  tracefile.files = {file};
+  std::string_view channel = tracefile.name;
+  if (const auto cpu = take_last_number(channel, '_')) {
+    if (*cpu > limits::cpus.most) return std::nullopt;
+    tracefile.cpu = static_cast<unsigned>(*cpu);
+  } else {
+    const auto creation = take_last_number(channel, '.');
+    const auto pgid = take_last_number(channel, '.');
+    const auto tid = take_last_number(channel, '-');
+    if (!creation || !pgid || !tid) return std::nullopt;
+    tracefile.owner = {*tid, *pgid, *creation};
+  }
+  tracefile.channel = channel;
+  return tracefile;
+}
+
+void rank(std::vector<Tracefile>& tracefiles) {
+  std::ranges::sort(tracefiles, {}, [](const Tracefile& file) {
+    return std::tuple<unsigned, const std::string&, const std::string&>{file.cpu.value_or(~0U), file.channel,
+                                                                        file.name};
+  });
+}
+
+void index_blocks(const File& file, BlockChain chain, Tracefile& tracefile, const BlockInfo& probed,
+                  const std::function<bool()>& on_block) {
+  chain.on_block = [&] {
+    if (!on_block || on_block()) tracefile.blocks.push_back(probed);
+  };
+  chain.on_damage = [&tracefile](BlockInfo damage) { tracefile.blocks.push_back(std::move(damage)); };
+  walk_blocks(file, chain);
+  distrust_stray_starts(tracefile);
+}
+
+Interpolation::Interpolation(TimeRange times, std::uint64_t first_cycles, std::uint64_t elapsed_cycles, Time unit)
+    : begin_{times.begin}, unit_{unit}, first_cycles_{first_cycles}, most_units_{static_cast<double>(latest / unit)} {
+  if (const auto units = (times.end - times.begin) / unit; units > 0)
+    rate_ = static_cast<double>(elapsed_cycles) / static_cast<double>(units);
+}
+
+EventType& PayloadTable::add(Trace& trace, std::uint32_t id, std::string name, FieldType fields) {
+  EventType& type = trace.types.emplace_back();
+  type.name = std::move(name);
+  type.id = id;
+  fields.alignment_bits = std::max(fields.alignment_bits, 8U);
+  type.payload = settled(std::move(fields));
+  compile(type);
+  payloads_.resize(std::max<std::size_t>(payloads_.size(), std::size_t{id} + 1));
+  payloads_[id] = {static_cast<std::uint32_t>(trace.types.size() - 1),
+                   type.layout->alignment_bits / 8,
+                   type.layout->tail_bits / 8,
+                   type.layout->is_fixed(),
+                   type.layout,
+                   type.payload};
+  return type;
+}
+
+void PayloadTable::fail_unknown(std::uint32_t id, std::uint64_t position_bytes) {
+  throw DecodeError{fmt::format("no definition describes the event with id {}", id), position_bytes * 8};
+}
+
+void read_up_to_cut(Block& block, std::uint64_t claimed_bytes, const std::function<void()>& read_events) {
+  const bool is_cut = claimed_bytes > block.bytes.size();
+  try {
+    read_events();
+  } catch (const DecodeError& error) {
+    if (!is_cut || !error.past_end) throw;
+  }
+  if (is_cut) block.add_damage(block.events.size(), 0, cut_short(claimed_bytes, block.bytes.size()));
+  block.refuse_zeroed_events();
+}
+
+void read_metadata_blocks(Trace described_by, Trace& trace, const std::function<void(const Event&)>& take) {
+  std::vector<Trace> one;
+  one.push_back(std::move(described_by));
+  const TraceSet set{std::move(one)};
+  Block block;
+  for (const Tracefile* tracefile : set.tracefiles()) {
+    std::vector<Gap> gaps = tracefile->losses;
+    for (std::uint32_t number = 0; number < tracefile->blocks.size(); ++number) {
+      block.load(set, *tracefile, number);
+      std::ranges::for_each(block.events, take);
+      for (const Block::Hole& hole : block.holes) gaps.push_back(hole.gap);
+    }
+    for (Gap& gap : gaps) {
+      gap.tracefile = nullptr;
+      gap.cpu.reset();
+      trace.damage.push_back(std::move(gap));
+    }
+  }
+}
+
+}  // namespace tracebraid::ltt

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <string_view>
+
+namespace tracebraid {
+
+/// A private folder under `$TMPDIR`, removed with all that it holds when the object goes.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// Creates a file, and the folders above it. `relative` must stay inside. Write to it with `Unpacker`.
+  [[nodiscard]] std::ofstream create(const std::filesystem::path& relative) const;
+  /// Makes a second name for a file that is already there.
+  void link(const std::filesystem::path& existing, const std::filesystem::path& relative) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// Writes what a packed file expands to, and refuses to write more than the limits allow.
+class Unpacker {
+ public:
+  explicit Unpacker(std::uint64_t packed_bytes) : packed_bytes_{packed_bytes} {}
+
+  /// Throws `Error` if `more_bytes` would be too many.
+  void check(std::uint64_t more_bytes) const;
+  void write(std::ofstream& out, std::string_view bytes);
+
+ private:
+  std::uint64_t packed_bytes_;
+  std::uint64_t written_bytes_ = 0;
+};
+
+}  // namespace tracebraid
