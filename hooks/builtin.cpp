@@ -1,0 +1,25 @@
+#include <algorithm>
+#include <tracebraid/builtin.hpp>
+
+#include "hooks/add_hooks.hpp"
+#include "hooks/kernel/vocabulary.hpp"
+
+namespace tracebraid {
+
+Registry builtin_hooks() {
+  using namespace hooks;
+  Registry registry;
+  for (auto* add : {add_counts, add_order, add_rate, hooks::add_filter, add_cpu, add_sched, add_syscalls, add_irqs,
+                    add_io, add_load, add_state})
+    add(registry);
+  return registry;
+}
+
+std::vector<std::string> default_hooks(const TraceSet& traces) {
+  if (std::ranges::none_of(traces.traces(), kernel::is_kernel_trace)) return {"counts"};
+  return kernel_statistics();
+}
+
+std::vector<std::string> kernel_statistics() { return {"sched", "cpu", "syscalls", "irqs", "io", "counts"}; }
+
+}  // namespace tracebraid

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <tracebraid/pass.hpp>
+#include <tracebraid/registry.hpp>
+#include <vector>
+
+namespace tracebraid {
+
+Registry builtin_hooks();
+
+/// The built-in statistics that suit these traces, the most telling first.
+std::vector<std::string> default_hooks(const TraceSet& traces);
+
+/// Those that suit a kernel trace.
+std::vector<std::string> kernel_statistics();
+
+/// Narrows a pass to the events that match one of `globs`, if any are given, and an expression in the syntax of
+/// LTTng's filters, if that is not empty. The pass then throws `UsageError` for a mistake in either.
+void add_filter(Pass& pass, const std::string& expression, const std::vector<std::string>& globs = {});
+
+}  // namespace tracebraid

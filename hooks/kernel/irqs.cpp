@@ -1,0 +1,40 @@
+#include <absl/container/flat_hash_map.h>
+
+#include "hooks/add_hooks.hpp"
+#include "hooks/kernel/tables.hpp"
+
+namespace tracebraid::kernel {
+namespace {
+
+class Interrupts final : public Hook {
+ public:
+  explicit Interrupts(OrderedSetup& setup) : state_{&setup.require<State>()} {
+    state_->on_interrupt(setup, [this](const Event& /*event*/, const Interrupt& interrupt) {
+      durations_[{interrupt.machine, interrupt.name, interrupt.number, interrupt.is_soft}].add(length_ns(interrupt));
+    });
+  }
+
+  void finish(Results& results) override {
+    LatencyTable table{results, "irqs", key<std::string>("kind"), key<std::int64_t>("number"),
+                       key<std::string>("name")};
+    table->title("Interrupts")
+        .order_by({"kind", "number", "name"})
+        .needs(state_->has_seen(Fact::interrupt_exit), "irq_handler and softirq entries and exits");
+    for (const auto& [source, durations] : durations_) {
+      const auto& [machine, name, number, is_soft] = source;
+      table.add(*machine, is_soft ? "soft" : "hard", number, name->text, durations);
+    }
+    drop_lone_host(*state_, results);
+  }
+
+ private:
+  const State* state_;
+  absl::flat_hash_map<std::tuple<const Machine*, const Name*, std::int64_t, bool>, Histogram> durations_;
+};
+
+}  // namespace
+}  // namespace tracebraid::kernel
+
+void tracebraid::hooks::add_irqs(Registry& registry) {
+  registry.add_ordered<kernel::Interrupts>("irqs", "Hard and soft interrupts: how many, and how long");
+}

@@ -1,0 +1,65 @@
+#include <map>
+
+#include "hooks/add_hooks.hpp"
+#include "hooks/intervals.hpp"
+#include "hooks/kernel/tables.hpp"
+
+namespace tracebraid::kernel {
+namespace {
+
+class Load final : public Hook {
+ public:
+  explicit Load(OrderedSetup& setup) : state_{&setup.require<State>()}, intervals_{setup} {
+    state_->on_slice([this](const Slice& slice) {
+      std::vector<Use>& uses = uses_of(*slice.thread->machine, slice.cpu);
+      for (std::size_t index = intervals_.index_of(slice.begin); index <= intervals_.index_of(slice.end); ++index) {
+        const Time overlap =
+            std::min(slice.end, intervals_.end_of(index)) - std::max(slice.begin, intervals_.begin_of(index));
+        (slice.thread->tid == 0 ? uses[index].idle : uses[index].busy) += std::max(overlap, Time{});
+      }
+    });
+  }
+
+  void finish(Results& results) override {
+    auto table =
+        results.table("cpu_load", host_column(), local<unsigned>("cpu"), local<Time>("begin_ns").in(Unit::timestamp),
+                      local<Time>("busy_ns"), local<Time>("idle_ns"), local<Time>("unknown_ns"));
+    table.title("Load over time")
+        .order_by({"host", "cpu", "begin_ns"})
+        .prominence(Prominence::data)
+        .needs(state_->has_seen(Fact::context_switch), switch_events);
+    for (const Machine* machine : state_->machines()) {
+      for (const unsigned cpu : state_->cpus(*machine)) {
+        const std::vector<Use>& uses = uses_of(*machine, cpu);
+        for (std::size_t index = 0; index < uses.size(); ++index) {
+          const auto [busy, idle] = uses[index];
+          table.add(machine->host, cpu, intervals_.begin_of(index), busy, idle,
+                    intervals_.end_of(index) - intervals_.begin_of(index) - busy - idle);
+        }
+      }
+    }
+    drop_lone_host(*state_, results);
+  }
+
+ private:
+  struct Use {
+    Time busy{}, idle{};
+  };
+
+  std::vector<Use>& uses_of(const Machine& machine, unsigned cpu) {
+    std::vector<Use>& uses = cpus_[{machine.index, cpu}];
+    if (uses.empty()) uses.resize(intervals_.count());
+    return uses;
+  }
+
+  const State* state_;
+  hooks::Intervals intervals_;
+  std::map<std::pair<std::uint32_t, unsigned>, std::vector<Use>> cpus_;
+};
+
+}  // namespace
+}  // namespace tracebraid::kernel
+
+void tracebraid::hooks::add_load(Registry& registry) {
+  registry.add_ordered<kernel::Load>("load", "How busy each CPU is in each interval of time");
+}
