@@ -1,0 +1,37 @@
+file(GLOB sources CONFIGURE_DEPENDS command/*.cpp print/*.cpp report/*.cpp export/*.cpp batch/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+
+# Text files that the command carries inside itself, as raw string literals.
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
+set(assets report/page.html report/page.css report/page.js ${CHART_JS} cluster/driver.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${assets})
+set(names PAGE_HTML PAGE_CSS PAGE_JS CHART_LIBRARY CLUSTER_DRIVER)
+foreach(asset IN ZIP_LISTS names assets)
+  file(READ ${asset_1} ${asset_0})
+endforeach()
+configure_file(command/embedded.cpp.in ${embedded} @ONLY)
+
+# All but main, so that tests and benchmarks can call it.
+add_library(tracebraid_commands STATIC ${sources} ${embedded})
+target_include_directories(tracebraid_commands PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(tracebraid_commands PUBLIC tracebraid fmt::fmt
+                      PRIVATE Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json TBB::tbb Threads::Threads)
+file(RELATIVE_PATH bin_to_include ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+configure_file(command/installation.hpp.in generated/installation.hpp @ONLY)
+target_include_directories(tracebraid_commands PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+add_executable(tracebraid_command command/main.cpp)
+add_executable(Tracebraid::command ALIAS tracebraid_command)
+target_link_libraries(tracebraid_command PRIVATE tracebraid_commands)
+set_target_properties(tracebraid_command PROPERTIES OUTPUT_NAME tracebraid EXPORT_NAME command
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+install(DIRECTORY include/ TYPE INCLUDE)
+
+# The command compiles plugins against the headers beside it.
+foreach(layer engine readers hooks tools)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${layer} ${PROJECT_SOURCE_DIR}/${layer}/include/*)
+  foreach(header IN LISTS headers)
+    configure_file(${PROJECT_SOURCE_DIR}/${layer}/${header} ${PROJECT_BINARY_DIR}/${header} COPYONLY)
+  endforeach()
+endforeach()

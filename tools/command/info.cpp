@@ -1,0 +1,133 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tracebraid/text.hpp>
+
+#include "tools/command/blocks.hpp"
+#include "tools/command/output.hpp"
+#include "tools/command/request.hpp"
+
+namespace tracebraid::tools {
+namespace {
+
+using Moment = std::optional<Time>;
+using Count = std::uint64_t;
+
+auto text(std::string_view name) { return local<std::string>(name); }
+auto moment(std::string_view name) { return local<Moment>(name).in(Unit::timestamp); }
+Moment known(Time time) { return time == earliest || time == latest ? std::nullopt : Moment{time}; }
+
+void describe_traces(const TraceSet& traces, Results& results) {
+  auto table =
+      results.table("traces", local<unsigned>("trace"), text("format"), text("host"), text("clock"),
+                    local<Count>("frequency_hz"), text("origin"), moment("first_ns"), moment("last_ns"), text("path"));
+  table.title("Traces");
+  auto environment = results.table("environment", local<unsigned>("trace"), text("name"), text("value"));
+  environment.title("What the tracer noted");
+  for (const Trace& trace : traces.traces()) {
+    const TimeRange span = traces.span(trace).value_or(TimeRange{});
+    table.add(trace.index, trace.format, trace.host, trace.clock.exists ? trace.clock.name : "none",
+              trace.clock.frequency_hz, trace.clock.from_epoch ? "Unix epoch" : "its own", known(span.begin),
+              known(span.end), trace.path.string());
+    for (const auto& [name, value] : trace.environment) environment.add(trace.index, name, value);
+  }
+}
+
+void describe_tracefiles(const TraceSet& traces, Results& results) {
+  auto table =
+      results.table("tracefiles", local<unsigned>("trace"), text("name"), local<std::optional<unsigned>>("cpu"),
+                    sum<Count>("files"), sum<Count>("blocks"), sum<Count>("bytes"), moment("first_ns"));
+  table.title("Tracefiles");
+  for (const Tracefile* tracefile : traces.tracefiles()) {
+    Count bytes = 0;
+    for (const BlockInfo& block : tracefile->blocks) bytes += block.size_bytes;
+    table.add(tracefile->trace->index, tracefile->name, tracefile->cpu, tracefile->files.size(),
+              tracefile->blocks.size(), bytes,
+              tracefile->blocks.empty() ? std::nullopt : known(tracefile->blocks.front().start));
+  }
+}
+
+void describe_losses(Results& results) {
+  auto table = results.table("losses", local<std::optional<unsigned>>("cpu"), moment("begin_ns"), moment("end_ns"),
+                             text("cause"), local<Count>("offset"), text("file"));
+  table.title("Losses and damage");
+  for (const Gap& gap : results.gaps)
+    table.add(gap.cpu, known(gap.begin), known(gap.end), gap.cause, gap.offset_bytes, gap.file);
+}
+
+/// Counts the events of each type, so that the many that a tracer declares but never wrote can stand last.
+class Census final : public Hook {
+ public:
+  explicit Census(Setup& setup) : traces_{setup.traces()}, counts_(traces_.types().size()) {
+    setup.subscribe("*").call([this](const Event& event) { ++counts_[event.type_index()]; });
+  }
+  void merge(const Census& other) { std::ranges::transform(other.counts_, counts_, counts_.begin(), std::plus{}); }
+
+  void finish(Results& results) override {
+    auto table = results.table("event_types", local<unsigned>("trace"), local<Count>("id"), text("name"),
+                               sum<Count>("count"), text("fields"));
+    table.title("Event types").order_by({"trace", "name"});
+    for (const EventType* type : traces_.types()) {
+      std::string fields = type->payload ? type->payload->describe() : "{ }";
+      for (const auto* context : {type->common_context.get(), type->context.get()}) {
+        if (context != nullptr) fields += " context " + context->describe();
+      }
+      table.add(type->trace->index, type->id, type->name, counts_[type->index], fields);
+    }
+  }
+
+ private:
+  TraceSet traces_;
+  std::vector<Count> counts_;
+};
+
+/// A kernel tracer declares a thousand types. Text shows those that occur, unless asked for others.
+void choose_types(Results& results, const Options& options) {
+  Table table = std::move(results.tables.front());
+  results.tables.pop_front();
+  const std::size_t declared = table.rows.size();
+  const bool wants_all = options.format != "text" || !options.tables.empty() || results.summary.events == 0;
+  std::erase_if(table.rows, [&](const Row& row) {
+    if (options.events.empty()) return !wants_all && as_number(row[3]) == 0;
+    return std::ranges::none_of(
+        options.events, [&](const std::string& glob) { return matches_glob(glob, std::get<std::string>(row[2])); });
+  });
+  if (options.events.empty() && table.rows.size() < declared) {
+    results.notes.push_back(fmt::format("{} more event types are declared, but do not occur; --event '*' shows them.",
+                                        format_count(declared - table.rows.size())));
+  }
+  results.tables.push_back(std::move(table));
+}
+
+Results overview(const TraceSet& traces, const Options& options) {
+  Registry registry;
+  registry.add_mergeable<Census>("census", "");
+  Options unfiltered = options;
+  unfiltered.events.clear();
+  Results results = run_with_progress(traces, registry, make_pass(unfiltered, traces, {"census"}));
+  results.settings.clear();
+  describe_traces(traces, results);
+  describe_tracefiles(traces, results);
+  describe_losses(results);
+  choose_types(results, options);
+  return results;
+}
+
+}  // namespace
+
+Exit run_info(const Options& options) {
+  const TraceSet traces = open_inputs(options, true);
+  const Pass pass = make_pass(options, traces, {});
+  Results results;
+  if (!options.dump.empty()) {
+    results = dump_block(traces, options.dump);
+  } else {
+    results = options.blocks ? list_blocks(traces, {pass.begin.value_or(earliest), pass.end.value_or(latest)})
+                             : overview(traces, options);
+  }
+  const Exit status = report_gaps(results);
+  show(std::move(results), options, {.top = 0, .summary = options.dump.empty()});
+  return status;
+}
+
+}  // namespace tracebraid::tools

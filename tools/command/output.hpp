@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <iosfwd>
+#include <string_view>
+#include <tracebraid/output.hpp>
+
+#include "tools/command/options.hpp"
+
+namespace tracebraid::tools {
+
+/// Whoever read our output has had enough, as `head` does. That is no failure.
+struct ReaderLeft : std::exception {};
+
+/// One line on standard error.
+void say(std::string_view message);
+/// The same for a message whose line breaks are our own.
+void say_lines(std::string_view message);
+/// Throws `ReaderLeft` or `Error` if anything could not be written.
+void flush(std::ostream& out, const std::string& name);
+
+/// Writes a file so that it is either complete or as it was. An empty path is standard output.
+void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);
+/// Throws `UsageError` if writing there would change a trace.
+void refuse_output_in(const TraceSet& traces, const std::filesystem::path& path);
+
+/// Writes results as the options ask. `style` is the text's unless they say otherwise.
+void show(Results results, const Options& options, TextStyle style);
+/// Says what is damaged and, if `losses_too`, what the tracer lost. Returns the exit status that follows.
+Exit report_gaps(const Results& results, bool losses_too = false);
+
+/// A bar on standard error, if that is a terminal and the work takes long enough.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void operator()(double fraction);
+
+ private:
+  std::chrono::steady_clock::time_point next_;
+  bool is_drawn_ = false;
+};
+
+}  // namespace tracebraid::tools

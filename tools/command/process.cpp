@@ -1,0 +1,64 @@
+#include "tools/command/process.hpp"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/uuid/name_generator_sha1.hpp>
+#include <boost/uuid/uuid_io.hpp>
+#include <csignal>
+#include <tracebraid/error.hpp>
+
+namespace tracebraid::tools {
+
+bool run_program(const std::vector<std::string>& arguments) {
+  auto words = arguments;
+  std::vector<char*> argv;
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+
+  // We block the signals that we wait for, and a child would inherit that.
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, argv.front(), &files, &attributes, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&files);
+  posix_spawnattr_destroy(&attributes);
+  if (error != 0) throw Error{"cannot run " + arguments.front() + ": " + std::generic_category().message(error)};
+  int status = 0;
+  return ::waitpid(child, &status, 0) == child && status == 0;
+}
+
+std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::string environment(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string digest_of(std::string_view bytes) {
+  std::string digits =
+      to_string(boost::uuids::name_generator_sha1{boost::uuids::ns::oid()}(bytes.data(), bytes.size()));
+  std::erase(digits, '-');
+  return digits;
+}
+
+std::string shell_quoted(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view{"_-+=./:,@"}.find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  return !word.empty() && std::ranges::all_of(word, is_plain) ? word
+                                                              : "'" + boost::replace_all_copy(word, "'", "'\\''") + "'";
+}
+
+}  // namespace tracebraid::tools

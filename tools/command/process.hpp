@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tracebraid::tools {
+
+/// Runs a program, never through a shell, with its output on our standard error. Returns whether it succeeded.
+/// Throws `Error` if it cannot be started.
+bool run_program(const std::vector<std::string>& arguments);
+
+std::filesystem::path own_executable();
+/// The value of an environment variable; empty if it is not set.
+std::string environment(const char* name);
+
+/// 32 hexadecimal digits that are the same on every machine.
+std::string digest_of(std::string_view bytes);
+/// A word as a POSIX shell would have to be given it.
+std::string shell_quoted(const std::string& word);
+
+}  // namespace tracebraid::tools

@@ -1,0 +1,31 @@
+#include <fmt/core.h>
+
+#include <tracebraid/builtin.hpp>
+#include <tracebraid/text.hpp>
+
+#include "tools/command/output.hpp"
+#include "tools/command/request.hpp"
+
+namespace tracebraid::tools {
+
+Exit run_stats(const Options& options) {
+  const Hooks hooks{options.plugins};
+  const auto chosen = chosen_hooks(options, hooks);
+  const TraceSet traces = open_inputs(options);
+  const Pass pass = make_pass(options, traces, chosen.empty() ? default_hooks(traces) : chosen);
+  Results results = run_with_progress(traces, hooks.registry, pass);
+  if (results.summary.events == 0 && (pass.begin || pass.end) && traces.span()) {
+    say(fmt::format("no event is in range; the trace runs from {} to {} s, and +1.5s counts from its start",
+                    format_seconds(traces.begin_time()), format_seconds(traces.end_time())));
+  }
+  const Exit status = report_gaps(results);
+  // With no hook named, there are many tables, and all should fit on two screens.
+  const bool is_overview = chosen.empty() && results.tables.size() > 2;
+  const bool has_only_data =
+      std::ranges::all_of(results.tables, [](const Table& table) { return table.prominence == Prominence::data; });
+  const Prominence least = has_only_data ? Prominence::data : Prominence::detail;
+  show(std::move(results), options, is_overview ? TextStyle{5, Prominence::summary} : TextStyle{20, least});
+  return status;
+}
+
+}  // namespace tracebraid::tools

@@ -1,0 +1,104 @@
+#include "tools/command/times.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <cstring>
+#include <ctime>
+#include <tracebraid/error.hpp>
+#include <tracebraid/text.hpp>
+
+namespace tracebraid::tools {
+namespace {
+
+using std::chrono::seconds;
+
+/// Consumes a prefix of `text` in a `strptime` format.
+bool take(const char*& text, const char* format, std::tm& civil) {
+  std::tm parsed = civil;
+  const char* const rest = ::strptime(text, format, &parsed);
+  if (rest == nullptr) return false;
+  text = rest;
+  civil = parsed;
+  return true;
+}
+
+std::tm civil_time(Time time, bool is_utc) {
+  const std::time_t whole = std::chrono::floor<seconds>(time).count();
+  std::tm civil{};
+  (is_utc ? ::gmtime_r : ::localtime_r)(&whole, &civil);
+  return civil;
+}
+
+/// Nothing for a time beyond what a trace can hold.
+std::optional<Time> since_epoch(std::tm civil, std::optional<seconds> zone) {
+  civil.tm_isdst = -1;
+  const seconds whole = zone ? seconds{::timegm(&civil)} - *zone : seconds{std::mktime(&civil)};
+  return abs(whole) < std::chrono::floor<seconds>(latest) ? std::optional<Time>{whole} : std::nullopt;
+}
+
+bool is_a_day(const std::tm& civil) {
+  using namespace std::chrono;
+  return year_month_day{year{civil.tm_year + 1900}, month{static_cast<unsigned>(civil.tm_mon + 1)},
+                        day{static_cast<unsigned>(civil.tm_mday)}}
+      .ok();
+}
+
+std::optional<Time> parse_civil(const std::string& whole, const TraceSet& traces, bool is_utc) {
+  const char* text = whole.c_str();
+  std::tm civil{};
+  const bool has_date = take(text, "%Y-%m-%d", civil);
+  if (has_date && (*text == 'T' || *text == 't')) ++text;
+  std::tm clock{};
+  const bool has_seconds = take(text, " %H:%M:%S", clock);
+  if (!has_seconds && !take(text, " %H:%M", clock) && !has_date) return std::nullopt;
+
+  std::optional<Time> fraction = Time{};
+  if (has_seconds && (*text == '.' || *text == ',')) {
+    const std::string_view digits{text + 1, std::strspn(text + 1, "0123456789")};
+    fraction = parse_duration("0." + std::string{digits});
+    text = digits.end();
+  }
+  std::optional<seconds> zone = is_utc ? std::optional{seconds{}} : std::nullopt;
+  if (std::tm offset{}; take(text, " %z", offset) || take(text, " UTC", offset)) zone = seconds{offset.tm_gmtoff};
+  if (*text != '\0' || !fraction || (has_date && !is_a_day(civil))) return std::nullopt;
+
+  if (!has_date) civil = civil_time(traces.begin_time() + zone.value_or(seconds{}), zone.has_value());
+  civil.tm_hour = clock.tm_hour;
+  civil.tm_min = clock.tm_min;
+  civil.tm_sec = clock.tm_sec;
+  const auto time = since_epoch(civil, zone);
+  if (!time) return std::nullopt;
+  // In a trace that runs past midnight, an early hour is the next day's.
+  ++civil.tm_mday;
+  const Time next_day = since_epoch(civil, zone).value_or(*time);
+  const bool is_next_day = !has_date && next_day - traces.end_time() < traces.begin_time() - *time &&
+                           *time + *fraction < traces.begin_time();
+  return (is_next_day ? next_day : *time) + *fraction;
+}
+
+}  // namespace
+
+Time parse_time(std::string_view text, const TraceSet& traces, bool is_utc) {
+  // As pasted from the output of print, or from a document.
+  std::string plain{text};
+  boost::replace_all(plain, "\u2212", "-");
+  boost::replace_all(plain, "\u00a0", " ");
+  boost::trim_if(plain,
+                 [](char letter) { return std::string_view{" \t\r\n[]"}.find(letter) != std::string_view::npos; });
+  if (const auto duration = parse_duration(plain)) {
+    if (!plain.starts_with('+') && !plain.starts_with('-')) return *duration;
+    return std::clamp((plain.starts_with('+') ? traces.begin_time() : traces.end_time()) + *duration, earliest, latest);
+  }
+  if (const auto time = parse_civil(plain, traces, is_utc)) return *time;
+  const bool is_digits = !plain.empty() && plain.find_first_not_of("0123456789") == std::string::npos;
+  throw UsageError{
+      fmt::format("\"{}\" is not a time. {}Write seconds on the trace's clock with up to nine decimals (81.2045), an "
+                  "offset from the "
+                  "start or the end (+1.5s, -200ms), a time of day (14:03:07.5) or ISO 8601 (2024-03-01T14:03:07Z)",
+                  text, is_digits ? "If it is in nanoseconds, end it with ns. " : "")};
+}
+
+}  // namespace tracebraid::tools

@@ -1,0 +1,14 @@
+#pragma once
+
+// The whole API.
+#include <tracebraid/builtin.hpp>
+#include <tracebraid/combine.hpp>
+#include <tracebraid/cursor.hpp>
+#include <tracebraid/error.hpp>
+#include <tracebraid/kernel/checkpoints.hpp>
+#include <tracebraid/kernel/state.hpp>
+#include <tracebraid/kernel/sync.hpp>
+#include <tracebraid/open.hpp>
+#include <tracebraid/output.hpp>
+#include <tracebraid/pass.hpp>
+#include <tracebraid/text.hpp>

@@ -1,0 +1,84 @@
+#include <unistd.h>
+
+#include <iostream>
+#include <tracebraid/builtin.hpp>
+#include <tracebraid/cursor.hpp>
+#include <tracebraid/error.hpp>
+#include <tracebraid/text.hpp>
+
+#include "tools/command/output.hpp"
+#include "tools/command/request.hpp"
+#include "tools/print/renderers.hpp"
+
+namespace tracebraid::tools {
+namespace {
+
+/// When a tracefile was being written: as its format tells, or else from its first event to its last.
+std::optional<TimeRange> active_time(const TraceSet& traces, const Tracefile& tracefile) {
+  TimeRange range = tracefile.recorded;
+  if (tracefile.is_state_dump || (tracefile.blocks.empty() && range == TimeRange{})) return std::nullopt;
+  Cursor cursor{traces, tracefile};
+  if (range.begin == earliest && cursor.position() != Position{}) range.begin = cursor.position().time;
+  if (range.end == latest && cursor.advance(-1, From::end) != 0) range.end = cursor.position().time;
+  return range;
+}
+
+/// Keeps, of each trace, the time in which all its tracefiles were being written.
+class Intersection final : public Hook {
+ public:
+  explicit Intersection(OrderedSetup& setup) {
+    std::vector<TimeRange> ranges(setup.traces().traces().size());
+    for (const Tracefile* tracefile : setup.traces().tracefiles()) {
+      TimeRange& range = ranges[tracefile->trace->index];
+      const TimeRange active = active_time(setup.traces(), *tracefile).value_or(range);
+      range = {std::max(range.begin, active.begin), std::min(range.end, active.end)};
+      if (range.begin > range.end)
+        throw Error{tracefile->trace->path.string() + ": at no time were all its tracefiles being written"};
+    }
+    setup.filter([&ranges](const EventType& type) {
+      return Verdict{true,
+                     [range = ranges[type.trace->index]](const Event& event) { return range.contains(event.time()); },
+                     false};
+    });
+  }
+  void finish(Results& /*results*/) override {}
+};
+
+std::unique_ptr<Renderer> renderer_for(const TraceSet& traces, const Options& options, const Destination& destination) {
+  if (options.format == "csv") return csv_renderer(traces, options, destination);
+  if (!options.fields.empty()) throw UsageError{"--fields chooses the columns of --format csv"};
+  return options.format == "jsonl" ? jsonl_renderer(traces, destination) : text_renderer(traces, options, destination);
+}
+
+}  // namespace
+
+void Destination::write(std::string_view lines) const {
+  while (is_terminal && !lines.empty()) {
+    const std::size_t size = lines.find('\n');
+    *out << printable(lines.substr(0, size)) << '\n';
+    lines.remove_prefix(std::min(size, lines.size() - 1) + 1);
+  }
+  *out << lines;
+  flush(*out, name);
+}
+
+Exit run_print(const Options& options) {
+  const TraceSet traces = open_inputs(options);
+  Registry registry = builtin_hooks();
+  registry.add_ordered<Intersection>("stream-intersection", "");
+  Pass pass = make_pass(options, traces, {});
+  if (options.stream_intersection) pass.hooks.emplace_back("stream-intersection");
+  Results results;
+  write_file(options.output, [&](std::ostream& out) {
+    const bool is_standard = &out == &std::cout;
+    const auto renderer = renderer_for(
+        traces, options,
+        {&out, is_standard ? "standard output" : options.output, is_standard && ::isatty(STDOUT_FILENO) != 0});
+    pass.renderer = renderer.get();
+    // A bar would get in the way of a terminal or a pager.
+    results = is_standard ? run(traces, registry, pass) : run_with_progress(traces, registry, pass);
+  });
+  return report_gaps(results, true);
+}
+
+}  // namespace tracebraid::tools
