@@ -53,7 +53,7 @@ void Window::collect(std::vector<Slice>& slices) const {
 void WindowMerger::merge(const Window& window, Buffer<Event>& merged) {
   constexpr std::size_t fewest_to_sort = 256;
   window.collect(slices_);
-const bool sorts = slices_.size() > 1 && count_events(slices_) >= fewest_to_sort;
+  const bool sorts = slices_.size() > 1 && count_events(slices_) >= fewest_to_sort;
   if (!sorts || !merge_with_radix_sort(slices_, merged)) merge_with_heap(slices_, merged);
 }
 

@@ -41,8 +41,8 @@ struct Window {
   Time until = latest;
   std::vector<Gap> gaps;  ///< Found since the previous window. None begins before an event already delivered.
 
-/// Replaces `slices` with its own, none of which is empty.
-void collect(std::vector<Slice>& slices) const;
+  /// Replaces `slices` with its own, none of which is empty.
+  void collect(std::vector<Slice>& slices) const;
 };
 
 /// Puts a window's events in order: by key, then by slice. It keeps its scratch memory from one window to the next.

@@ -42,7 +42,9 @@ void add_cell(Cell& into, const Cell& from, const ColumnInfo& column) {
   if (std::holds_alternative<std::monostate>(from)) return;
   if (std::holds_alternative<std::monostate>(into)) {
     into = from;
-  } else if (column.combine == Combine::sum) {
+    return;
+  }
+  if (column.combine == Combine::sum) {
     const __int128_t total = whole(into) + whole(from);
     if (total < INT64_MIN || total > UINT64_MAX)
       throw Error{fmt::format("the sum of column \"{}\" does not fit in 64 bits", column.name)};

@@ -62,7 +62,7 @@ void Lexer::jump(std::size_t place) {
   Input input{text_.data() + place, text_.data() + text_.size(), ""};
   match<Blank>(input);
   const char* const first = input.current();
-  token_ = {Token::Kind::end, {first, 0}};
+  token_ = {Token::Kind::end, text_.substr(static_cast<std::size_t>(first - text_.data()), 0)};
   if (input.empty()) return;
   if (match<pegtl::identifier>(input)) {
     token_.kind = Token::Kind::word;

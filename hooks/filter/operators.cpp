@@ -12,7 +12,7 @@ Operand truth(bool value) { return number(value ? 1 : 0); }
 
 /// Applies a function to two terms: now if both are constant, and otherwise for each event.
 template <class Function>
-Term apply(const Term& left, const Term& right, Function function) {
+Term apply(const Term& left, const Term& right, const Function& function) {
   const Operand folded = left.constant.kind == Is::absent || right.constant.kind == Is::absent
                              ? Operand{}
                              : function(left.constant, right.constant);
@@ -26,7 +26,7 @@ Term apply(const Term& left, const Term& right, Function function) {
 }
 
 template <class Function>
-Term apply(const Term& term, Function function) {
+Term apply(const Term& term, const Function& function) {
   return apply(term, Term{number(0)},
                [function](const Operand& value, const Operand& /*unused*/) { return function(value); });
 }

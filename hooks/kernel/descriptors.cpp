@@ -23,7 +23,9 @@ void bind(const Event& event, Task& task, std::int64_t descriptor, const KnownNa
 const KnownName* bound_file(const Task& task, std::int64_t descriptor) {
   if (!task.files) return nullptr;
   const auto found = task.files->find(descriptor);
-  return found == task.files->end() || found->second.since < static_cast<const Kernel*>(task.machine)->blind_until ? nullptr : found->second.file;
+  return found == task.files->end() || found->second.since < static_cast<const Kernel*>(task.machine)->blind_until
+             ? nullptr
+             : found->second.file;
 }
 
 void apply_fcntl(const Event& event, Task& task, std::int64_t result) {
@@ -41,7 +43,7 @@ void track_dump(const Lesson& lesson, const Wording& wording) {
        name = wording.text("name"), flags = wording.integer("flags")](const Moment& now) {
         const Descriptor descriptor{tracker.world.names->get(now.event[name].value_or("")),
                                     (now.event[flags].value_or(0) & close_on_exec) != 0, now.time};
-const std::int64_t number = now.event[fd].value_or(0);
+        const std::int64_t number = now.event[fd].value_or(0);
         if (const auto address = now.event[table]) {
           auto& files = now.kernel.dumped_tables[*address];
           if (!files) files = std::make_shared<FileTable>();
@@ -156,7 +158,8 @@ void Descriptors::leave(const Event& event, Task& task, std::int64_t result) con
   if (effect == Effect::fcntl) apply_fcntl(event, task, result);
   if (effect != Effect::pipe && effect != Effect::socket_pair) return;
   for (const IntegerField& end : pair_) {
-    if (const auto descriptor = event[end]) bind(event, task, *descriptor, effect == Effect::pipe ? pipe_ : socket_, closes);
+    if (const auto descriptor = event[end])
+      bind(event, task, *descriptor, effect == Effect::pipe ? pipe_ : socket_, closes);
   }
 }
 

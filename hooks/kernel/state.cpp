@@ -71,8 +71,8 @@ std::map<std::int64_t, std::string> State::open_files(const Thread& thread) cons
   std::map<std::int64_t, std::string> files;
   if (const auto& table = task_behind(thread).files) {
     for (const auto& [number, descriptor] : *table) {
-if (descriptor.since >= kernel_behind(*thread.machine).blind_until) files[number] = descriptor.file->text;
-}
+      if (descriptor.since >= kernel_behind(*thread.machine).blind_until) files[number] = descriptor.file->text;
+    }
   }
   return files;
 }

@@ -183,11 +183,11 @@ void Tracker::change_current(Kernel& kernel, Cpu& cpu, Task* next, Time time, bo
     --previous->cpus_held;
     previous->off_cpu_since = time;
   }
-  cpu.current = next;
+  const bool stays = std::exchange(cpu.current, next) == next;
   cpu.slice = {next, cpu.number, time, time, {}, Status::running};
   cpu.stretch_begin = time;
   if (next == nullptr) return;
-  const bool keeps_mode = next->mode == Mode::idle || next->mode == Mode::kernel_thread;
+  const bool keeps_mode = stays || next->mode == Mode::idle || next->mode == Mode::kernel_thread;
   if (!keeps_mode && next->off_cpu_since < kernel.blind_until) next->mode = Mode::unknown;
   ++next->cpus_held;
   update_activity(cpu, time);

@@ -25,7 +25,7 @@ class Tracker {
 
   /// Calls `handler(const Moment&)` for the events of a wording, after `reset`, which runs even for ignored events.
   template <class Reset, class Handler>
-  void handle(OrderedSetup& setup, const Wording& wording, Reset reset, Handler handler) {
+  void handle(OrderedSetup& setup, const Wording& wording, const Reset& reset, const Handler& handler) {
     const auto fact = static_cast<std::size_t>(wording.phrase->fact);
     auto subscription = setup.subscribe(wording.types, Priority::state).unfiltered();
     auto deliver = [this, fact, reset, handler](const Event& event) {

@@ -16,7 +16,7 @@ namespace tracebraid::kernel {
 struct Descriptor {
   const KnownName* file = nullptr;
   bool closes_on_exec = false;
-Time since{}; ///< A loss after this may have hidden a `close`, so it is then unknown.
+  Time since{};  ///< A loss after this may have hidden a `close`, so it is then unknown.
 };
 using FileTable = absl::flat_hash_map<std::int64_t, Descriptor>;
 

@@ -86,7 +86,8 @@ void PageDecoder::decode_page(Block& block, std::uint64_t begin, std::uint64_t p
                        : static_cast<std::uint64_t>(block.events[first_event - 1].record.time_ns - block.cycle_origin);
   const std::uint64_t after = page_end + 8 <= block.bytes.size() ? stamp_at(page_end) : ~tolerance;
   if (before <= after && after != 0 &&
-      (stamp + tolerance < before || (last > after + tolerance && (first_event != 0 || stamp > after)))) {
+      (stamp + tolerance < before ||
+       (last > after && last - after > tolerance && (first_event != 0 || stamp > after)))) {
     throw DecodeError{"a page's times fit neither the page before it nor the one after", begin * 8};
   }
   if ((commit & missed_events) != 0) {

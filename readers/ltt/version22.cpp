@@ -208,8 +208,9 @@ Trace open(const fs::path& folder, const OpenOptions& options) {
   }
   auto decoder = std::make_shared<Version22Decoder>(system.machine.order, system.block_bytes);
   for (const auto& [base, facility] : load_facilities(facilities, system, trace)) {
-    trace.environment.emplace_back("facility " + facility->name, fmt::format("checksum {:#010x}, first id {}", facility->checksum(), base));
-for (std::uint64_t id = base; id - base < facility->events.size() && id <= 0xFFFF; ++id) {
+    trace.environment.emplace_back("facility " + facility->name,
+                                   fmt::format("checksum {:#010x}, first id {}", facility->checksum(), base));
+    for (std::uint64_t id = base; id - base < facility->events.size() && id <= 0xFFFF; ++id) {
       const Definition& event = facility->events[id - base];
       decoder->payloads.add(trace, static_cast<std::uint32_t>(id), facility->name + "." + event.name,
                             payload_of(event, Dialect::version22, system.machine));

@@ -86,13 +86,15 @@ void add_changes(const Table& before, const Table& after, std::vector<Change>& a
   note_figures(after, &Change::after, changes);
   // A sum is weighed against its column's total. Extremes and quantiles are all weighed against the table's greatest.
   std::map<std::string, double> scales;
-  const auto scale_of = [&scales](const ColumnInfo& column) -> double& { return scales[column.combine == Combine::sum ? column.name : ""]; };
+  const auto scale_of = [&scales](const ColumnInfo& column) -> double& {
+    return scales[column.combine == Combine::sum ? column.name : ""];
+  };
   for (const auto& [place, change] : changes) {
     const double size = std::max(std::abs(change.before.value_or(0)), std::abs(change.after.value_or(0)));
     double& scale = scale_of(change.column);
     scale = change.column.combine == Combine::sum ? scale + size : std::max(scale, size);
   }
-for (auto& [place, change] : changes) {
+  for (auto& [place, change] : changes) {
     const double difference = std::abs(change.after.value_or(0) - change.before.value_or(0));
     // A row that only one side has shows in its totals; its extremes and quantiles have nothing to differ from.
     const bool is_comparable = change.column.combine == Combine::sum || (change.before && change.after);
@@ -122,8 +124,9 @@ void write_changes(std::vector<Change> changes, bool for_people, Results& result
   std::ranges::stable_sort(changes, std::greater{}, &Change::weight);
   // People get each row's greatest change only.
   std::set<std::pair<std::string, std::vector<std::string>>> seen;
-  if (for_people) std::erase_if(changes, [&seen](const Change& change) { return !seen.emplace(change.table, change.keys).second; });
-const auto text = [](const char* name) { return ColumnInfo::named(name, Combine::local); };
+  if (for_people)
+    std::erase_if(changes, [&seen](const Change& change) { return !seen.emplace(change.table, change.keys).second; });
+  const auto text = [](const char* name) { return ColumnInfo::named(name, Combine::local); };
   Table& table = results.add_table(
       "changes", {text("table"), text("row"), text("column"), text("before"), text("after"), text("change")});
   table.title = "What changed, by its share of the column";

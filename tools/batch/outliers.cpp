@@ -93,8 +93,10 @@ Table trace_table(std::span<const Shelf> shelves, std::span<const Outcome> outco
     Row figures;
     for (const auto& [name, norm] : norms) {
       const auto found = outcome.figures.find(name);
-      figures.push_back(found == outcome.figures.end() ? Cell{} : Cell{found->second});
-      if (found == outcome.figures.end() || norm.score(found->second) <= score) continue;
+      figures.emplace_back();
+      if (found == outcome.figures.end()) continue;
+      figures.back() = found->second;
+      if (norm.score(found->second) <= score) continue;
       score = norm.score(found->second);
       const ColumnInfo column = ColumnInfo::named(name, Combine::sum);
       reason = fmt::format("{} is {}; the median is {}", name, format_cell(figures.back(), column),
@@ -108,7 +110,7 @@ Table trace_table(std::span<const Shelf> shelves, std::span<const Outcome> outco
     if (!has_failed) row[2] = std::round(10 * score) / 10;
     row[3] = score > outlying_score ? reason : "";
     row[4] = has_failed ? "" : "results/" + shelves[index].result().filename().string();
-row.insert(row.end(), figures.begin(), figures.end());
+    row.insert(row.end(), figures.begin(), figures.end());
   }
   table.sort();
   return table;

@@ -14,7 +14,9 @@ function element(parent, tag, text, className) {
 }
 
 function colour(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue("--" + name).trim();
+  return getComputedStyle(document.documentElement)
+    .getPropertyValue("--" + name)
+    .trim();
 }
 
 // Numbers
@@ -63,7 +65,12 @@ function addChart(parent, label, height, configure) {
   let chart = null;
   const draw = () => {
     if (chart) chart.destroy();
-    Object.assign(Chart.defaults, { color: colour("faint"), borderColor: colour("line"), animation: false, maintainAspectRatio: false });
+    Object.assign(Chart.defaults, {
+      color: colour("faint"),
+      borderColor: colour("line"),
+      animation: false,
+      maintainAspectRatio: false,
+    });
     Chart.defaults.plugins.legend.display = false;
     chart = new Chart(canvas, configure());
   };
@@ -74,13 +81,18 @@ function addChart(parent, label, height, configure) {
 
 function timeAxis(length, title) {
   return {
-    type: "linear", min: 0, max: length, offset: false,
+    type: "linear",
+    min: 0,
+    max: length,
+    offset: false,
     title: { display: true, text: title },
     ticks: { callback: duration, maxRotation: 0, maxTicksLimit: 10, includeBounds: false },
   };
 }
 
-const fixedWidth = (width) => (scale) => { scale.width = width; };
+const fixedWidth = (width) => (scale) => {
+  scale.width = width;
+};
 
 /** Stripes mark what is unknown, so that no colour has to. */
 function stripes(context) {
@@ -138,14 +150,18 @@ function showLoad(section, load) {
 }
 
 function showRate(section, rate, width) {
-  const points = rate.map((one) => ({ x: one.begin_ns + one.length_ns / 2, y: (one.events * 1e9) / Math.max(one.length_ns, 1) }));
+  const points = rate.map((one) => ({
+    x: one.begin_ns + one.length_ns / 2,
+    y: (one.events * 1e9) / Math.max(one.length_ns, 1),
+  }));
   const gaps = {
     id: "gaps",
     afterDraw(chart) {
       chart.ctx.save();
       chart.ctx.fillStyle = stripes(chart.ctx);
       const least = data.length / 300;
-      for (const gap of data.gaps) fillSpan(chart, gap.begin, Math.max(gap.end, gap.begin + least), chart.chartArea.top, chart.chartArea.height);
+      for (const gap of data.gaps)
+        fillSpan(chart, gap.begin, Math.max(gap.end, gap.begin + least), chart.chartArea.top, chart.chartArea.height);
       chart.ctx.restore();
     },
   };
@@ -153,10 +169,29 @@ function showRate(section, rate, width) {
   if (data.gaps.length) element(section, "p", "Stripes: events were lost or damaged.", "hint");
   addChart(section, "Event rate over time", 0, () => ({
     type: "line",
-    data: { datasets: [{ data: points, borderColor: colour("accent"), backgroundColor: colour("accent") + "30", fill: true, borderWidth: 1.5, pointRadius: 0, stepped: "middle" }] },
+    data: {
+      datasets: [
+        {
+          data: points,
+          borderColor: colour("accent"),
+          backgroundColor: colour("accent") + "30",
+          fill: true,
+          borderWidth: 1.5,
+          pointRadius: 0,
+          stepped: "middle",
+        },
+      ],
+    },
     options: {
       interaction: { intersect: false, mode: "index" },
-      plugins: { tooltip: { callbacks: { title: ([item]) => duration(item.parsed.x), label: (item) => `${brief(item.parsed.y)} events/s` } } },
+      plugins: {
+        tooltip: {
+          callbacks: {
+            title: ([item]) => duration(item.parsed.x),
+            label: (item) => `${brief(item.parsed.y)} events/s`,
+          },
+        },
+      },
       scales: {
         x: timeAxis(data.length, "time since the first event"),
         y: { beginAtZero: true, ticks: { callback: brief, maxTicksLimit: 5 }, afterFit: fixedWidth(width) },
@@ -188,7 +223,13 @@ function showCloseUp(parent, wait, holders) {
     data: {
       labels,
       datasets: [
-        { data: [{ y: waiter, x: [0, wait.wait_ns] }], backgroundColor: "transparent", borderColor: colour("warning"), borderWidth: 2, borderSkipped: false },
+        {
+          data: [{ y: waiter, x: [0, wait.wait_ns] }],
+          backgroundColor: "transparent",
+          borderColor: colour("warning"),
+          borderWidth: 2,
+          borderSkipped: false,
+        },
         { data: bars, backgroundColor: colour("accent"), minBarLength: 2 },
       ],
     },
@@ -208,11 +249,21 @@ function showWaits(section) {
     const summary = element(details, "summary");
     element(summary, "strong", duration(wait.wait_ns));
     summary.append(` ${threadName(wait.comm, wait.tid)} on CPU ${wait.cpu}${wait.host ? " of " + wait.host : ""}`);
-    const causes = [wait.blame_tid === null ? "" : `held by ${threadName(wait.blame_comm, wait.blame_tid)}`, wait.waker ? `woken by ${wait.waker}` : ""];
+    const causes = [
+      wait.blame_tid === null ? "" : `held by ${threadName(wait.blame_comm, wait.blame_tid)}`,
+      wait.waker ? `woken by ${wait.waker}` : "",
+    ];
     element(summary, "span", causes.filter(Boolean).join(", "), "hint");
     details.open = index < 2;
-    showCloseUp(details, wait, holders.filter((one) => one.wakeup_ns === wait.wakeup_ns && one.waiter_tid === wait.tid && one.host === wait.host));
-    const range = `${data.arguments} --begin ${seconds(wait.wakeup_ns)} --end ${seconds(wait.wakeup_ns + wait.wait_ns)}`;
+    showCloseUp(
+      details,
+      wait,
+      holders.filter(
+        (one) => one.wakeup_ns === wait.wakeup_ns && one.waiter_tid === wait.tid && one.host === wait.host,
+      ),
+    );
+    const [begin, end] = [wait.wakeup_ns, wait.wakeup_ns + wait.wait_ns].map((time) => seconds(time));
+    const range = `${data.arguments} --begin ${begin} --end ${end}`;
     element(details, "pre", `tracebraid print ${range}\ntracebraid export ${range} -o wait.pftrace`);
   });
 }
@@ -233,12 +284,28 @@ function showDistribution(parent, { title, unit, series }) {
     figures.textContent = `p50 ${show(p50)}, p99 ${show(p99)}, max ${show(max)}`;
     return {
       type: "bar",
-      data: { labels: lows.map(show), datasets: [{ data: counts.slice(first).map((one) => one || null), backgroundColor: colour("accent"), categoryPercentage: 1 }] },
+      data: {
+        labels: lows.map(show),
+        datasets: [
+          {
+            data: counts.slice(first).map((one) => one || null),
+            backgroundColor: colour("accent"),
+            categoryPercentage: 1,
+          },
+        ],
+      },
       options: {
         plugins: { tooltip: { callbacks: { title: ([item]) => `from ${item.label}` } } },
         scales: {
           x: { grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 12 } },
-          y: { type: "logarithmic", min: 0.5, ticks: { autoSkip: false, callback: (value) => (Number.isInteger(Math.log10(value)) ? brief(value) : null) } },
+          y: {
+            type: "logarithmic",
+            min: 0.5,
+            ticks: {
+              autoSkip: false,
+              callback: (value) => (Number.isInteger(Math.log10(value)) ? brief(value) : null),
+            },
+          },
         },
       },
     };
@@ -257,7 +324,8 @@ function showTable(section, table, isOpen) {
   details.id = `table-${table.name}`;
   details.open = isOpen;
   const summary = element(details, "summary", table.title || table.name);
-  const cut = table.total > table.rows.length ? `; the first ${count(table.rows.length)} are here, and stats has all` : "";
+  const cut =
+    table.total > table.rows.length ? `; the first ${count(table.rows.length)} are here, and stats has all` : "";
   element(summary, "span", `${table.name}, ${count(table.total)} ${table.total === 1 ? "row" : "rows"}${cut}`, "hint");
   const search = Object.assign(element(details, "input"), { type: "search", placeholder: "Search" });
   search.setAttribute("aria-label", `Search ${table.name}`);
@@ -265,7 +333,9 @@ function showTable(section, table, isOpen) {
   const headings = element(element(grid, "thead"), "tr");
   const body = element(grid, "tbody");
   const more = element(details, "button");
-  const kinds = table.columns.map((_, index) => (table.rows.some((row) => typeof row[index] === "string") ? "text" : ""));
+  const kinds = table.columns.map((_, index) =>
+    table.rows.some((row) => typeof row[index] === "string") ? "text" : "",
+  );
   const texts = (row) => row.map((cell, index) => format(cell, table.columns[index]));
   const rows = [...table.rows];
   let shown = 12;
@@ -306,11 +376,15 @@ function showFindings(section) {
   for (const text of data.findings) element(section, "p", text, "finding");
   const [commonest] = rowsOf("events_by_name");
   if (commonest) {
-    element(section, "p", `Commonest event: ${commonest.name}, ${Math.round((100 * commonest.count) / data.events)}% of all.`, "finding");
+    const share = Math.round((100 * commonest.count) / data.events);
+    element(section, "p", `Commonest event: ${commonest.name}, ${share}% of all.`, "finding");
   }
+  const several = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+  const warn = (text) => element(section, "p", text, "finding warning");
   const holes = data.gapCount - data.damagedCount;
-  if (holes) element(section, "p", `Losses: the tracer dropped ${data.lost ? "at least " + count(data.lost) + " " : ""}events, in ${count(holes)} ${holes === 1 ? "place" : "places"}.`, "finding warning");
-  if (data.damagedCount) element(section, "p", `Damage: ${count(data.damagedCount)} ${data.damagedCount === 1 ? "part" : "parts"} of the trace could not be read.`, "finding warning");
+  const dropped = data.lost ? `at least ${count(data.lost)} events` : "events";
+  if (holes) warn(`Losses: the tracer dropped ${dropped}, in ${several(holes, "place")}.`);
+  if (data.damagedCount) warn(`Damage: ${several(data.damagedCount, "part")} of the trace could not be read.`);
   if (!data.gapCount) element(section, "p", "The tracer reported no losses, and nothing is damaged.", "hint");
   for (const text of data.notes) element(section, "p", text, "hint");
   if (data.gapCount) {
@@ -324,12 +398,14 @@ function main() {
   const section = (id) => document.getElementById(id);
   document.title = `${data.title} – Tracebraid report`;
   section("title").textContent = data.title;
-  section("summary").textContent = `${count(data.events)} events in ${duration(data.length)}, from ${seconds(0)} s on the trace's clock`;
+  section("summary").textContent =
+    `${count(data.events)} events in ${duration(data.length)}, from ${seconds(0)} s on the trace's clock`;
   showFindings(section("findings"));
 
   const load = rowsOf("cpu_load");
   if (load.length && data.length) showLoad(section("time"), load);
-  if (data.length) showRate(section("time"), rowsOf("event_rate"), load.length && load[0].host ? 2 * labelWidth : labelWidth);
+  if (data.length)
+    showRate(section("time"), rowsOf("event_rate"), load.length && load[0].host ? 2 * labelWidth : labelWidth);
   showWaits(section("waits"));
   const grid = element(section("distributions"), "div", "", "charts");
   for (const distribution of data.distributions) showDistribution(grid, distribution);

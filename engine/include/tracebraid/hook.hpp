@@ -119,7 +119,7 @@ class Setup {
 
   /// The value of `--option HOOK.NAME=VALUE`. `T` is an integer, `bool`, `double`, `Time` or `std::string`.
   template <class T>
-  T option(std::string_view name, T fallback, std::string_view help = {}) {
+  T option(std::string_view name, const T& fallback, std::string_view help = {}) {
     if constexpr (std::integral<T> && !std::same_as<T, bool>) {
       using Limits = std::numeric_limits<T>;
       constexpr auto most = std::min<std::uint64_t>(Limits::max(), std::numeric_limits<std::int64_t>::max());

@@ -36,7 +36,7 @@ class Registry {
  public:
   /// `arguments` are copied, and given to the constructor after the setup.
   template <std::derived_from<Hook> H, class... Arguments>
-  void add_ordered(std::string name, std::string summary, Arguments... arguments) {
+  void add_ordered(std::string name, std::string summary, const Arguments&... arguments) {
     add({std::move(name), std::move(summary), &typeid(H),
          [arguments...](OrderedSetup& setup) { return std::make_unique<H>(setup, arguments...); }, nullptr});
   }

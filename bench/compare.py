@@ -1,0 +1,215 @@
+"""Times whole commands, and prints Markdown tables. `bench/run` installs and builds what this needs.
+
+peers [TRACE...]  us, each peer that reads the trace, and merely reading its files, on a warm and a cold cache
+scale             generated traces that are long, wide, or otherwise extreme
+batch             a thousand small traces, on this machine and through Dask
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+BUILD = Path(__file__).resolve().parent.parent / "build"
+TRACEBRAID = BUILD / "tracebraid"
+MIB = 1 << 20
+Command = Sequence[object]
+
+
+@dataclass(frozen=True, order=True)
+class Cost:
+    seconds: float
+    peak_mib: float
+
+
+def run_once(command: Command) -> Cost | None:
+    """None if the command fails."""
+    with tempfile.NamedTemporaryFile("r") as peak:
+        began = time.perf_counter()
+        done = subprocess.run(
+            ["time", "-f", "%M", "-o", peak.name, *map(str, command)],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            check=False,
+        )
+        seconds = time.perf_counter() - began
+        return Cost(seconds, int(peak.read()) / 1024) if done.returncode == 0 else None
+
+
+def best(command: Command, prepare: Callable[[], object] = lambda: None, budget: float = 2.5) -> Cost | None:
+    """The best of as many runs as fit in the budget, in seconds: at least one, and at most twenty."""
+    costs: list[Cost] = []
+    while not costs or (len(costs) < 20 and sum(cost.seconds for cost in costs) < budget):
+        prepare()
+        if (cost := run_once(command)) is None:
+            return None
+        costs.append(cost)
+    return min(costs)
+
+
+def ours(*arguments: object, prepare: Callable[[], object] = lambda: None) -> Cost:
+    return best([TRACEBRAID, *arguments], prepare) or sys.exit(f"tracebraid fails on {arguments}")
+
+
+def ask(*arguments: object) -> dict:
+    return json.loads(subprocess.check_output([TRACEBRAID, *map(str, arguments), "--format", "json"]))
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    print("|---" + "|--:" * (len(cells) - 1) + "|")
+
+
+def generate(folder: Path, events: int, cpus: int, block: int, idle: int = 0, forks: int = 0) -> Path:
+    subprocess.run([BUILD / "bench/generate", *map(str, (folder, events, cpus, block, idle, forks))], check=True)
+    return folder
+
+
+def evict(files: list[Path]) -> None:
+    for path in files:
+        with open(path, "rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def peers_for(info: dict, trace: Path) -> dict[str, Command]:
+    """The first is the one that the others are measured against."""
+    first = info["tables"]["traces"][0]
+    if first["format"].startswith("trace.dat"):
+        return {"trace-cmd report --profile": ["trace-cmd", "report", "--profile", "-i", first["path"]]}
+    if first["format"] == "perf.data":
+        return {"perf sched latency": ["perf", "sched", "latency", "-f", "-i", first["path"]]}
+    if not first["format"].startswith("CTF"):
+        return {}
+    peers: dict[str, Command] = {
+        f"{name} -o dummy": [name, "-o", "dummy", trace] for name in ("babeltrace", "babeltrace2")
+    }
+    peers["babeltrace"] = ["babeltrace", trace]
+    if info["summary"]["events"] < 1_000_000:
+        peers |= {name: [name, "--no-progress", trace] for name in ("lttng-cputop", "lttng-schedstats")}
+    return peers
+
+
+def compare_peers(trace: Path, scratch: Path) -> None:
+    info = ask("info", trace)
+    events = info["summary"]["events"]
+    files = [path for path in [trace, *trace.rglob("*")] if path.is_file()]
+    rare = [kind["name"] for kind in info["tables"]["event_types"] if kind["count"]][-1]
+    commands = peers_for(info, trace) | {"cat": ["cat", *files]}
+    for options in (
+        "stats --hook counts",
+        "stats --hook order",
+        "stats --hook order --threads 1",
+        "stats --hook sched",
+        "stats",
+        "print",
+    ):
+        commands[f"tracebraid {options}"] = [TRACEBRAID, *options.split(), trace]
+    commands["tracebraid print --event RARE"] = [TRACEBRAID, "print", "--event", rare, trace]
+    commands["tracebraid report"] = [TRACEBRAID, "report", trace, "-o", scratch / "report.html"]
+    commands["tracebraid export"] = [TRACEBRAID, "export", trace, "-o", os.devnull]
+
+    heading(f"{trace.name}: {events:,} events", "seconds", "ratio", "MiB", "cold cache, seconds")
+    reference = None
+    for name, command in commands.items():
+        warm = best(command)
+        if warm is None:
+            row(f"`{name}`", "fails", "", "", "")
+            continue
+        reference = reference or warm.seconds
+        cold = best(command, lambda: evict(files), budget=0) if warm.seconds < 10 else None
+        row(
+            f"`{name}`",
+            f"{warm.seconds:.3f}",
+            f"{reference / warm.seconds:.1f}",
+            f"{warm.peak_mib:.0f}",
+            f"{cold.seconds:.2f}" if cold else "",
+        )
+
+
+def compare_scale(scratch: Path) -> None:
+    shapes = {
+        "8 CPUs, 1 MiB blocks": (15_000_000, 8, MIB),
+        "the same, ten times as long": (150_000_000, 8, MIB),
+        "8 CPUs, 128 KiB blocks": (15_000_000, 8, MIB // 8),
+        "256 CPUs, 128 KiB blocks": (15_000_000, 256, MIB // 8),
+        "512 CPUs, 128 KiB blocks": (15_000_000, 512, MIB // 8),
+        "10,000 tracefiles, 8 KiB blocks": (15_000_000, 10_000, 8192),
+        "a million short-lived threads": (5_000_000, 8, MIB, 0, 1),
+        "one busy CPU and 63 idle ones, 8 MiB blocks": (15_000_000, 1, 8 * MIB, 63),
+    }
+    heading("trace", "events", "`order`, ns per event", "MiB", "all statistics, ns per event", "MiB")
+    for name, shape in shapes.items():
+        trace = generate(scratch / "trace", *shape)
+        os.sync()
+        events = ask("stats", trace, "--hook", "counts")["summary"]["events"]
+        costs = [ours("stats", trace, *options) for options in (("--hook", "order"), ())]
+        row(
+            name,
+            f"{events:,}",
+            *(cell for cost in costs for cell in (f"{cost.seconds * 1e9 / events:.1f}", f"{cost.peak_mib:.0f}")),
+        )
+        shutil.rmtree(trace)
+
+
+def compare_batch(scratch: Path, count: int = 1000) -> None:
+    from distributed import LocalCluster
+
+    traces = [shutil.copytree(BUILD / "sample-kernel", scratch / f"run{number}") for number in range(count)]
+    os.sync()
+    cores, output = len(os.sched_getaffinity(0)), scratch / "output"
+
+    def batch(*options: object) -> float:
+        return ours(
+            "batch", *traces, "-o", output, *options, prepare=lambda: shutil.rmtree(output, ignore_errors=True)
+        ).seconds
+
+    single = ours("stats", traces[0], "--threads", 1, "--format", "json").seconds
+    seconds = {
+        f"{count:,} single-thread passes, divided by {cores} cores": single * count / cores,
+        "`batch`": batch(),
+        "`batch` again, nothing changed": ours("batch", *traces, "-o", output).seconds,
+    }
+    with LocalCluster(
+        n_workers=cores,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        began = time.process_time()
+        seconds[f"`batch --scheduler`, {cores} workers"] = batch("--scheduler", cluster.scheduler_address)
+        seconds["CPU time of the scheduler in that"] = time.process_time() - began
+    heading(f"{count:,} copies of the sample", "seconds")
+    for name, value in seconds.items():
+        row(name, f"{value:.2f}")
+
+
+def main(suite: str, *traces: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        if suite == "peers":
+            for trace in [Path(trace) for trace in traces] or [generate(scratch / "generated", 15_000_000, 8, MIB)]:
+                compare_peers(trace, scratch)
+        elif suite == "scale":
+            compare_scale(scratch)
+        elif suite == "batch":
+            compare_batch(scratch)
+        else:
+            sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,70 @@
+#include <boost/heap/d_ary_heap.hpp>
+#include <deque>
+
+#include "bench/suite.hpp"
+#include "engine/pass/cutter.hpp"
+
+namespace bench {
+namespace {
+
+namespace tb = tracebraid;
+using Method = std::function<void(std::span<const tb::Slice>, tb::Buffer<tb::Event>&)>;
+
+/// The textbook way: a pop and a push for each event.
+void merge_each_event(std::span<const tb::Slice> slices, tb::Buffer<tb::Event>& merged) {
+  tb::BlockQueue heads;
+  std::size_t count = 0;
+  for (std::uint32_t index = 0; index < slices.size(); ++index) {
+    heads.push({slices[index].events[0].time(), index, 0});
+    count += slices[index].events.size();
+  }
+  merged.resize(count);
+  for (tb::Event& out : merged) {
+    const auto [time, index, place] = heads.top();
+    heads.pop();
+    out = slices[index].events[place];
+    if (place + 1 < slices[index].events.size()) heads.push({slices[index].events[place + 1].time(), index, place + 1});
+  }
+}
+
+/// Merges the windows that a pass would, all decoded beforehand.
+void measure_merge(benchmark::State& state, const tb::TraceSet& traces, const Method& method) {
+  tb::Cutter cutter{traces, {}, tb::earliest};
+  std::deque<tb::Window> windows;
+  while (const auto wanted = cutter.wanted()) {
+    auto block = std::make_shared<tb::Block>();
+    block->load(traces, *traces.tracefiles()[wanted->rank], wanted->number);
+    tb::Decoded decoded = tb::Decoded::of(*block);
+    decoded.block = block;
+    cutter.admit(std::move(decoded), windows);
+  }
+  tb::Buffer<tb::Event> merged;
+  std::vector<tb::Slice> slices;
+  measure(state, traces, [&] {
+    for (const tb::Window& window : windows) {
+      window.collect(slices);
+      if (!slices.empty()) method(slices, merged);
+    }
+  });
+}
+
+}  // namespace
+
+void add_merges() {
+  const auto sort = [merger = std::make_shared<tb::WindowMerger>()](auto slices, auto& merged) {
+    merger->merge_with_radix_sort(slices, merged);
+  };
+  const std::vector<std::pair<std::string, Method>> methods{{"heap_per_event", merge_each_event},
+                                                            {"heap_by_runs", tb::WindowMerger::merge_with_heap},
+                                                            {"radix_windows", sort}};
+  for (const unsigned tracefiles : {2U, 16U, 256U}) {
+    const LazyTraces traces =
+        generated(writers::ctf, {.events = 3'000'000, .cpus = tracefiles, .block_bytes = 1U << 16});
+    for (const auto& [name, method] : methods) {
+      add("merge/" + name + "/tracefiles:" + std::to_string(tracefiles),
+          [traces, chosen = method](benchmark::State& state) { measure_merge(state, traces(), chosen); });
+    }
+  }
+}
+
+}  // namespace bench

@@ -1,0 +1,35 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+add_library(tracebraid_test_support INTERFACE)
+target_include_directories(tracebraid_test_support INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(tracebraid_test_support INTERFACE GTest::gmock_main rapidcheck rapidcheck_gtest fmt::fmt)
+target_compile_definitions(tracebraid_test_support INTERFACE TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}"
+                           SAMPLE_TRACE="${PROJECT_BINARY_DIR}/sample-kernel")
+# Tests take longer to optimise than to run.
+target_compile_options(tracebraid_test_support INTERFACE -O0)
+
+function(tracebraid_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 tests "" "" "FOLDERS;LIBRARIES")
+  list(TRANSFORM tests_FOLDERS APPEND "/*_test.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${tests_FOLDERS})
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE tracebraid_test_support ${tests_LIBRARIES})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 noshrink=1" LABELS library)
+endfunction()
+
+# The engine alone, which also proves that it needs no other layer.
+tracebraid_tests(engine_tests FOLDERS engine LIBRARIES tracebraid_engine)
+tracebraid_tests(library_tests FOLDERS readers hooks LIBRARIES tracebraid tracebraid_writers)
+
+add_subdirectory(fuzz)
+
+# Debian's Python packages belong to Debian's interpreter.
+find_program(TEST_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
+file(GLOB scripts CONFIGURE_DEPENDS tools/test_*.py)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  add_test(NAME ${name} COMMAND ${TEST_PYTHON} -B -m unittest ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/tools)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 600 LABELS command)
+endforeach()

@@ -1,0 +1,219 @@
+#include <fmt/core.h>
+
+#include "tests/support/memory_trace.hpp"
+#include "tests/support/scratch.hpp"
+// After GoogleTest, which it needs.
+#include <rapidcheck/gtest.h>
+
+namespace tracebraid::test {
+namespace {
+
+using Serials = std::vector<std::uint64_t>;
+using Log = std::vector<std::string>;
+
+Serials delivered(const TraceSet& traces, const std::string& glob, Pass pass) {
+  Serials serials;
+  run_inline(
+      traces,
+      [&](OrderedSetup& setup) {
+        auto events = setup.subscribe(glob);
+        events.call([&serials, serial = events.field<std::uint64_t>("serial")](const Event& event) {
+          serials.push_back(event[serial]);
+        });
+      },
+      std::move(pass));
+  return serials;
+}
+
+std::int64_t time_of(const std::vector<TracefileTimes>& times, std::uint64_t serial) {
+  return times[serial >> 40U][serial >> 20U & 0xFFFFFU][serial & 0xFFFFFU];
+}
+
+RC_GTEST_PROP(Merge, EqualsThePlainHeapMergeOnAnyNumberOfThreads, (std::uint64_t seed)) {
+  const auto times = random_times(seed, seed % 4 == 0 ? 6000 : 300);
+  RC_ASSERT(delivered(memory_trace(times), "*", {.threads = 1 + static_cast<unsigned>(seed % 7)}) ==
+            merged_by_definition(times));
+}
+
+RC_GTEST_PROP(Merge, KeepsItsOrderWhenEventsAreDroppedEarly, (std::uint64_t seed)) {
+  const auto times = random_times(seed, 400);
+  Serials expected = merged_by_definition(times);
+  RC_PRE(!expected.empty());
+  const auto [begin, end] =
+      std::minmax({time_of(times, expected[seed % expected.size()]), time_of(times, expected[expected.size() / 2])});
+  std::erase_if(expected, [&, range = TimeRange{Time{begin}, Time{end}}](auto serial) {
+    return time_of(times, serial) % 2 == 0 || !range.contains(Time{time_of(times, serial)});
+  });
+  RC_ASSERT(delivered(memory_trace(times, random_slack), "odd",
+                      {.begin = Time{begin}, .end = Time{end}, .threads = 3}) == expected);
+}
+
+void log_events(OrderedSetup& setup, Log& log) {
+  setup.subscribe("*").call([&log](const Event& event) { log.push_back(std::to_string(event.time().count())); });
+  setup.on_gap(
+      [&log](const Gap& gap) { log.push_back(fmt::format("gap {} to {}", gap.begin.count(), gap.end.count())); });
+}
+
+TEST(Pass, DeliversDamageRightAfterTheLastGoodEvent) {
+  Log log;
+  const Results results = run_inline(memory_trace({{{10, 20}, {50, -1}, {90}}, {{15, 30, 60}}}),
+                                     [&](auto& setup) { log_events(setup, log); });
+
+  EXPECT_THAT(log, ElementsAre("10", "15", "20", "gap 21 to 90", "30", "60", "90"));
+  EXPECT_TRUE(results.damaged());
+  EXPECT_EQ(results.summary.events, 6U);
+}
+
+TEST(Pass, IsNotHeldUpByADamagedBlockThatClaimsAFarStart) {
+  Log log;
+  run_inline(memory_trace({{{10}, {-999'999}, {30}}, {{20, 40}}}), [&](auto& setup) { log_events(setup, log); });
+
+  EXPECT_THAT(log, ElementsAre("10", "gap 11 to 30", "20", "30", "40"));
+}
+
+TEST(Pass, CallsBackByPriorityThenAsSubscribed) {
+  Log log;
+  run_inline(memory_trace({{{1}}}), [&](OrderedSetup& setup) {
+    setup.subscribe("odd").call([&](const Event&) { log.emplace_back("after"); });
+    setup.subscribe("*", Priority::before_state).call([&](const Event&) { log.emplace_back("before"); });
+    setup.subscribe("o?d").call([&](const Event&) { log.emplace_back("later"); });
+  });
+
+  EXPECT_THAT(log, ElementsAre("before", "after", "later"));
+}
+
+class Total final : public Hook {
+ public:
+  explicit Total(Setup& setup) : poison_{setup.option<Time>("poison", Time{-1})} {
+    setup.subscribe("*").call([this](const Event& event) {
+      if (event.time() >= poison_ && poison_ >= Time{}) throw std::runtime_error{"poisoned"};
+      total_ += event.time().count();
+    });
+  }
+  void merge(const Total& other) { total_ += other.total_; }
+  void finish(Results& results) override { results.table("total", sum<std::int64_t>("times")).add(total_); }
+
+ private:
+  Time poison_;
+  std::int64_t total_ = 0;
+};
+
+Registry with_total() {
+  Registry registry;
+  registry.add_mergeable<Total>("total", "");
+  return registry;
+}
+
+std::vector<TracefileTimes> counting_times() {
+  std::vector<TracefileTimes> times(4, TracefileTimes(50));
+  for (std::int64_t time = 0; time < 40'000; ++time) times[time % 4][time / 800].push_back(time);
+  return times;
+}
+
+TEST(Pass, MergesTheInstancesOfAMergeableHook) {
+  const Results results =
+      run_inline(memory_trace(counting_times()), [](auto&) {}, {.hooks = {"total"}, .threads = 5}, with_total());
+
+  EXPECT_EQ(as_number(results.at("total").at(0, "times")), 39'999.0 * 40'000 / 2);
+}
+
+TEST(Pass, StopsAllHooksAtTheSameEvent) {
+  const auto stop_at_ten = [](OrderedSetup& setup) {
+    setup.subscribe("even").call([stop = setup.stopper()](const Event& event) {
+      if (event.time() == Time{10}) stop();
+    });
+  };
+  const Results stopped =
+      run_inline(memory_trace(counting_times()), stop_at_ten, {.hooks = {"total"}, .threads = 5}, with_total());
+  const Results limited = run_inline(
+      memory_trace(counting_times()), [](auto&) {}, {.hooks = {"total"}, .limit = 11, .threads = 5}, with_total());
+
+  for (const Results* results : {&stopped, &limited}) {
+    EXPECT_EQ(as_number(results->at("total").at(0, "times")), 55);
+    EXPECT_EQ(results->summary.events, 11U);
+    EXPECT_EQ(results->stopped_at, Time{10});
+  }
+}
+
+TEST(Pass, NamesTheHookAndTheEventOfTheFirstFailure) {
+  for (const unsigned threads : {1U, 6U}) {
+    const Pass pass{.hooks = {"total"}, .options = {{"total.poison", "20us"}}, .threads = threads};
+    EXPECT_EQ(error_of([&] { run_inline(memory_trace(counting_times()), [](auto&) {}, pass, with_total()); }),
+              R"(hook "total", at event "even" at 0.000020000 s: poisoned)");
+  }
+  const auto thrower = [](OrderedSetup& setup) { setup.subscribe("odd").call([](const Event&) { throw 1; }); };
+  EXPECT_THAT(error_of([&] { run_inline(memory_trace(counting_times()), thrower, {.threads = 4}); }),
+              HasSubstr(R"("inline", at event "odd" at 0.000000001 s)"));
+}
+
+TEST(Pass, EndsWhenAskedTo) {
+  const std::stop_source source;
+  const auto interrupt = [&source](OrderedSetup& setup) {
+    setup.subscribe("*").call([&source](const Event&) { source.request_stop(); });
+  };
+
+  EXPECT_EQ(error_of([&] {
+              run_inline(memory_trace(counting_times()), interrupt, {.threads = 3, .stop = source.get_token()});
+            }),
+            "the pass was interrupted");
+}
+
+TEST(Pass, NeverHidesEventsFromAnUnfilteredSubscription) {
+  Log log;
+  run_inline(memory_trace({{{1, 2, 3}, {4, 5, 6}}}),
+             [&](OrderedSetup& setup) {
+               setup.filter([](const EventType& type) { return Verdict{type.name == "odd", {}, false}; });
+               setup.subscribe("*", Priority::state).unfiltered().call([&](const Event& event) {
+                 log.push_back(fmt::format("state {}", event.time().count()));
+               });
+               log_events(setup, log);
+             },
+             {.begin = Time{3}, .end = Time{4}});
+
+  EXPECT_THAT(log, ElementsAre("state 1", "state 2", "state 3", "3", "state 4"));
+}
+
+TEST(Pass, SuggestsNearMatchesBeforeItStarts) {
+  const TraceSet traces = memory_trace({{{1}}});
+  const auto error = [&](const std::function<void(OrderedSetup&)>& build, const Pass& pass = {}) {
+    return error_of([&] { run_inline(traces, build, pass, with_total()); });
+  };
+
+  EXPECT_THAT(error([](auto&) {}, {.hooks = {"totl"}}), HasSubstr("did you mean total?"));
+  EXPECT_THAT(error([](auto&) {}, {.hooks = {"total"}, .options = {{"total.poisn", "1"}}}),
+              HasSubstr("did you mean total.poison?"));
+  EXPECT_THAT(error([](auto&) {}, {.hooks = {"total"}, .options = {{"total.poison", "soon"}}}),
+              HasSubstr("is not a duration"));
+  EXPECT_THAT(error([](auto& setup) { setup.subscribe("evn"); }), HasSubstr("did you mean even?"));
+  EXPECT_THAT(error([](OrderedSetup& setup) { (void)setup.subscribe("odd").field<int>("seral"); }),
+              HasSubstr(R"(has no field "seral"; it has: serial)"));
+  EXPECT_THAT(error([](OrderedSetup& setup) { (void)setup.subscribe("odd").field<int>("serial"); }),
+              HasSubstr("does not fit a 32-bit integer"));
+}
+
+struct Circular final : Hook {
+  explicit Circular(OrderedSetup& setup) { setup.require<Circular>(); }
+  void finish(Results& /*results*/) override {}
+};
+
+struct Shared final : Hook {
+  explicit Shared(OrderedSetup& /*setup*/) {}
+  void finish(Results& /*results*/) override {}
+};
+
+TEST(Pass, SharesARequiredHookAndRefusesCircles) {
+  run_inline(TraceSet{}, [](OrderedSetup& setup) { EXPECT_EQ(&setup.require<Shared>(), &setup.require<Shared>()); });
+  EXPECT_THAT(error_of([] { run_inline(TraceSet{}, [](OrderedSetup& setup) { setup.require<Circular>(); }); }),
+              HasSubstr("requires it in turn"));
+}
+
+TEST(Registry, DescribesAHookAndRefusesItsNameTwice) {
+  Registry registry = with_total();
+
+  EXPECT_EQ(registry.describe("total").options.at(0).name, "poison");
+  EXPECT_EQ(registry.describe("total").tables.at(0).name, "total");
+  EXPECT_THAT(error_of([&] { registry.add_mergeable<Total>("total", ""); }), HasSubstr("already a hook named"));
+}
+
+}  // namespace
+}  // namespace tracebraid::test

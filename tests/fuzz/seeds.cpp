@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include "tests/fuzz/bundle.hpp"
+#include "tests/writers/random_trace.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Each format's traces seed its own fuzzer, and the files that describe them seed that of their language.
+void write_seeds(const writers::Format& format, const fs::path& root) {
+  for (std::uint64_t seed = 0, count = 0; count < 12; ++seed) {
+    writers::RandomTrace trace{format, seed};
+    if (trace.recipe.types.size() > 4 || trace.chunks.size() > 4) continue;
+    trace.recipe.block_bytes = 512;
+    trace.recipe.variant = static_cast<unsigned>(count % format.variants);
+    fs::remove_all(root / "scratch");
+    try {
+      trace.write(format, root / "scratch");
+    } catch (const std::length_error&) {
+      continue;
+    }
+    std::string bundle;
+    for (const auto& entry : fs::recursive_directory_iterator{root / "scratch"}) {
+      if (!entry.is_regular_file()) continue;
+      const std::string bytes = writers::read_file(entry);
+      bundle += fmt::format("{}{}\n{}", file_mark, entry.path().lexically_relative(root / "scratch").string(), bytes);
+      const std::string name = fmt::format("{}-{}", format.name, count);
+      if (entry.path().filename() == "metadata")
+        writers::write_file(root / (bytes.starts_with('\x1E') ? "fragments" : "tsdl") / name, bytes);
+      if (entry.path().extension() == ".xml" || entry.path().extension() == ".event")
+        writers::write_file(root / "definitions" / name, bytes);
+    }
+    writers::write_file(root / format.name / std::to_string(count++), bundle);
+  }
+  fs::remove_all(root / "scratch");
+}
+
+}  // namespace
+
+/// Writes a folder of seeds for each fuzzer.
+int main(int argc, char** argv) try {
+  if (argc != 2) throw std::invalid_argument{"usage: fuzz_seeds FOLDER"};
+  const fs::path root = argv[1];
+  for (const writers::Format* format : writers::formats()) write_seeds(*format, root);
+  writers::write_file(root / "tsdl/variants",
+                      R"(typealias integer { size = 8; } := u8; trace { major = 1; minor = 8; byte_order = be; };
+    env { n = 2; }; typedef u8 pair[env.n]; event { name = e; context := struct { u8 n; }; fields := struct {
+    enum : u8 { a, b = 1 ... 9 } t; variant <t> { pair a; struct { string s[event.context.n]; } align(16) b; } v[2]; }; };)");
+  writers::write_file(root / "formats/marker", "pid %d state #2d%ld ip 0x%lX name %s a #n4u%lu %*d %.3s %pS %pI4");
+  writers::write_file(root / "formats/ftrace",
+                      "name: x\nID: 7\n\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\tfield:__data_loc "
+                      "char[] n;\toffset:8;\tsize:4;\n0x1 : \"%d\"\n");
+  writers::write_file(root / "filter/all",
+                      R"(name == "ev*1" && !(f1 & 1 << 3 >= -2.5 || $payload.f2[0].f1 != ~0x10) && comm < "a" && cpu)");
+  writers::write_file(root / "times/iso", "2024-03-01T14:03:07.25+01:00");
+  writers::write_file(root / "times/others", "[14:03:07.000000001]");
+  writers::write_file(root / "times/offset", "-200.5ms");
+} catch (const std::exception& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 1;
+}

@@ -1,0 +1,52 @@
+import shutil
+import subprocess
+
+from support import BUILD, ROOT, SAMPLE, CommandTest
+
+
+class Plugins(CommandTest):
+    def compile(self, source, name):
+        (self.scratch / "source.cpp").write_text(source)
+        subprocess.run(
+            ["c++", "-std=c++20", "-shared", "-fPIC", "-I", BUILD / "include", "source.cpp", "-o", name],
+            cwd=self.scratch,
+            check=True,
+        )
+
+    def test_source_is_compiled_once_and_again_when_what_it_includes_changes(self):
+        shutil.copy(ROOT / "examples/writers.cpp", self.scratch / "the hook.hpp")
+        (self.scratch / "my hook.cpp").write_text('#include "the hook.hpp"\n')
+        arguments = ("stats", SAMPLE, "--plugin", "my hook.cpp", "--format", "csv")
+        first, again = self.run_command(*arguments), self.run_command(*arguments)
+        self.assertEqual((first[1], again[1]), ("tracebraid: compiling my hook.cpp\n", ""))
+        self.assertEqual(again[0].splitlines()[:2], ["comm,bytes", "writer,4194304"])
+
+        self.output("report", SAMPLE, "--plugin", "my hook.cpp", "-o", "report.html")
+        self.assertIn('"name":"writers"', (self.scratch / "report.html").read_text())
+
+        (self.scratch / "the hook.hpp").write_text("no longer C++")
+        self.assertIn("plugin my hook.cpp: it does not compile", self.error(*arguments))
+
+    def test_the_search_path_loads_only_absolute_folders(self):
+        self.compile(
+            """#include <tracebraid/registry.hpp>
+            struct Mine : tracebraid::Hook {
+              explicit Mine(tracebraid::Setup& setup) { setup.option("depth", 3, "How deep"); }
+              void finish(tracebraid::Results&) override {}
+            };
+            TRACEBRAID_PLUGIN(registry) { registry.add_ordered<Mine>("mine", "Mine"); }""",
+            "mine.so",
+        )
+        self.environment["TRACEBRAID_PLUGIN_PATH"] = ":."
+        self.assertNotIn("mine", self.output("hooks"))
+        self.environment["TRACEBRAID_PLUGIN_PATH"] = str(self.scratch)
+        self.assertIn("--option mine.depth=3  How deep", self.output("hooks", "--plugin", "mine.so"))
+        shutil.copy(self.scratch / "mine.so", self.scratch / "twin.so")
+        self.assertIn('twin.so: there is already a hook named "mine"', self.error("hooks"))
+
+    def test_a_plugin_that_cannot_be_used_says_why(self):
+        self.assertIn("there is no such file", self.error("hooks", "--plugin", "absent.so"))
+        self.compile('extern "C" { unsigned tracebraid_plugin[4] = {7}; }', "old.so")
+        self.assertIn("built for another version", self.error("hooks", "--plugin", "old.so"))
+        self.compile("int unrelated;", "other.so")
+        self.assertIn("no TRACEBRAID_PLUGIN", self.error("hooks", "--plugin", "other.so"))

@@ -1,0 +1,82 @@
+"""Keeps the layers apart, and the manual true."""
+
+import re
+import subprocess
+
+from support import ROOT, TRACEBRAID, CommandTest
+
+MAY_USE = {
+    "engine": {"engine"},
+    "readers": {"engine", "readers"},
+    "hooks": {"engine", "hooks"},
+    "tools": {"engine", "readers", "hooks", "tools"},
+}
+PUBLIC = {
+    str(path.relative_to(ROOT / layer / "include")): layer
+    for layer in MAY_USE
+    for path in (ROOT / layer / "include").rglob("*.hpp")
+}
+
+
+def includes(path):
+    return re.findall(r'^#include ([<"])(.*)[>"]', path.read_text(), re.MULTILINE)
+
+
+class Layout(CommandTest):
+    def test_each_layer_includes_only_what_it_may(self):
+        for layer, allowed in MAY_USE.items():
+            for path in (ROOT / layer).rglob("*.?pp"):
+                for quote, name in includes(path):
+                    owner = name.split("/")[0] if quote == '"' else PUBLIC.get(name, layer)
+                    self.assertIn(owner, allowed, f"{path} includes {name}")
+                    self.assertFalse(
+                        layer == "hooks" and name.startswith("engine/"), f"{path} uses the engine's private {name}"
+                    )
+
+    def test_public_headers_need_only_the_standard_library(self):
+        for header, layer in PUBLIC.items():
+            for _, name in includes(ROOT / layer / "include" / header):
+                self.assertTrue(name in PUBLIC or re.fullmatch("[a-z_]+", name), f"{header} includes {name}")
+
+
+class Manual(CommandTest):
+    def test_the_tutorials_code_is_that_of_the_examples(self):
+        examples = [path.read_text() for path in (ROOT / "examples").glob("*.cpp")]
+        blocks = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+        self.assertGreaterEqual(len(blocks), len(examples))
+        for block in blocks:
+            self.assertTrue(any(block in example for example in examples), block)
+
+    def test_every_option_is_in_the_manual_page(self):
+        page = (ROOT / "docs/tracebraid.1").read_text().replace("\\-", "-")
+        commands = re.findall(r"^  ([a-z]+)  ", self.output("--help"), re.MULTILINE)
+        self.assertEqual(len(commands), 11)
+        for command in commands:
+            for option in re.findall(r"^  (?:-.,)?(--[a-z-]+)", self.output(command, "--help"), re.MULTILINE):
+                self.assertIn(option, page)
+
+    def test_every_limit_is_on_its_page(self):
+        names = re.findall(r'Limit \w+\{"([^"]+)"', (ROOT / "engine/support/limits.hpp").read_text())
+        self.assertEqual(
+            set(names), set(re.findall(r"^\| \*\*(.+?)\*\* \|", (ROOT / "docs/limits.md").read_text(), re.MULTILINE))
+        )
+
+    def test_links_lead_somewhere(self):
+        for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+            for target in re.findall(
+                r"\]\(([^)#:]+)[)#]", re.sub("```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
+            ):
+                self.assertTrue((page.parent / target).exists(), f"{page} links to {target}")
+
+    def test_completion_offers_commands_options_and_hooks(self):
+        for words, offer in (
+            ("sta", "stats state"),
+            ("print --clock-g", "--clock-gmt"),
+            ("stats --hook sy", "syscalls"),
+        ):
+            script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+                _tracebraid "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}" """
+            offered = subprocess.check_output(
+                ["bash", "-c", script, ROOT / "tools/completion.bash", TRACEBRAID, *words.split()], text=True
+            )
+            self.assertEqual(offered.strip(), offer)
