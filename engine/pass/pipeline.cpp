@@ -127,7 +127,7 @@ void Pipeline::decode(Lock& lock, Crew& crew, unsigned worker) {
   Arrival& arrival = arrivals_[{turn.rank, turn.number}];
   unlocked(lock, crew, &PassProfile::decode, [&] {
     try {
-      auto block = pool_.take(info(turn).size_bytes);
+      auto block = pool_.take(info(turn).size_bytes, worker);
       block->load(plan_->traces(), *plan_->traces().tracefiles()[turn.rank], turn.number);
       arrival.decoded = Decoded::of(*block);
       arrival.summary = plan_->sift(*block, worker);
@@ -141,9 +141,8 @@ void Pipeline::decode(Lock& lock, Crew& crew, unsigned worker) {
 }
 
 void Pipeline::merge(Lock& lock, Crew& crew, unsigned worker) {
-  if (spare_.empty()) spare_.push_back(std::make_unique<Merged>());
-  Merged& merged = *merged_.emplace_back(std::move(spare_.back()));
-  spare_.pop_back();
+  Merged& merged = *merged_.emplace_back(take_spare(spare_, worker));
+  merged.worker = worker;
   merged.window = std::move(unmerged_.front());
   unmerged_.pop_front();
   merged.complete = false;
@@ -170,7 +169,8 @@ void Pipeline::dispatch(Lock& lock, Crew& crew) {
   });
   dispatching_ = false;
   ended_ |= !goes_on;
-  spare_.push_back(std::move(merged));
+  const unsigned worker = merged->worker;
+  spare_.emplace_back(worker, std::move(merged));
 }
 
 }  // namespace tracebraid

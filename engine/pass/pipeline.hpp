@@ -39,6 +39,7 @@ class Pipeline {
     Window window;
     Buffer<Event> events;
     std::string rendered;
+    unsigned worker = 0;
     bool complete = false;
   };
 
@@ -70,7 +71,7 @@ class Pipeline {
   std::uint64_t arriving_bytes_ = 0;
   std::deque<Window> unmerged_;
   std::deque<std::unique_ptr<Merged>> merged_;
-  std::vector<std::unique_ptr<Merged>> spare_;
+  std::vector<std::pair<unsigned, std::unique_ptr<Merged>>> spare_;
   std::vector<unsigned> idle_workers_;
   unsigned crew_size_ = 1;
   bool dispatching_ = false;

@@ -22,6 +22,7 @@ Router::Router(const HookGroup& group, std::size_t type_count) : subscriptions_{
   std::map<std::vector<const HookGroup::Subscribed*>, std::size_t> starts;
   for (const auto& list : lists) {
     if (!starts.try_emplace(list, calls_.size()).second) continue;
+
     for (const auto* one : list) calls_.push_back({one->callback.one, one->callback.function.get(), &one->hook});
     calls_.emplace_back();
   }
@@ -51,12 +52,20 @@ void Router::deliver(std::span<const Event> events, bool all_wanted) const {
     }
     return;
   }
-  // The fields lie in blocks that another core decoded a while ago.
+  // The events, and the blocks that hold their fields, were written by another core a while ago.
   constexpr std::ptrdiff_t lookahead = 12;
-  for (; next != end; ++next) {
-    const detail::Record& soon = next[end - next > lookahead ? lookahead : 0].record;
-    __builtin_prefetch(soon.block->data + (soon.begin_bits / 8));
-    deliver(*next, next->record.place >= detail::Record::filtered_out);
+  const Call* const* const routes = routes_.data();
+  const Call* call = nullptr;
+  try {
+    for (; next != end; ++next) {
+      __builtin_prefetch(next + (4 * lookahead));
+      const detail::Record& soon = next[end - next > lookahead ? lookahead : 0].record;
+      __builtin_prefetch(soon.block->data + (soon.begin_bits / 8));
+      call = routes[(2 * next->record.type) + (next->record.place / detail::Record::filtered_out)];
+      for (; call->function != nullptr; ++call) call->function(call->self, *next);
+    }
+  } catch (...) {
+    blame(*call->hook, next);
   }
 }
 

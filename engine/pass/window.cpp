@@ -118,7 +118,10 @@ bool WindowMerger::merge_with_radix_sort(std::span<const Slice> slices, Buffer<E
     if (slice.block->steps_back || slice.floor > slice.events.front().time()) {
       for (const Event& event : slice.events) pack(slice.key(event));
     } else {
-      for (const Event& event : slice.events) pack(event.time());
+      for (const Event& event : slice.events) {
+        __builtin_prefetch(&event + 32);
+        pack(event.time());
+      }
     }
   }
   distribute(words_.span(), low_shift, low, scratch_.data());

@@ -15,17 +15,19 @@ constexpr std::int64_t duplicate_closing = 1030;
 void bind(const Event& event, Task& task, std::int64_t descriptor, const KnownName* file, bool closes_on_exec) {
   if (file != nullptr) {
     task.file_table()[descriptor] = {file, closes_on_exec, event.time()};
-  } else if (task.files) {
-    task.files->erase(descriptor);
+  } else if (task.files && task.files->get(descriptor).file != nullptr) {
+    (*task.files)[descriptor] = {};
   }
 }
 
-const KnownName* bound_file(const Task& task, std::int64_t descriptor) {
+inline const KnownName* bound_file(const Task& task, std::int64_t descriptor) {
   if (!task.files) return nullptr;
-  const auto found = task.files->find(descriptor);
-  return found == task.files->end() || found->second.since < static_cast<const Kernel*>(task.machine)->blind_until
-             ? nullptr
-             : found->second.file;
+  const Descriptor bound = task.files->get(descriptor);
+  return bound.since < static_cast<const Kernel*>(task.machine)->blind_until ? nullptr : bound.file;
+}
+
+[[gnu::cold, gnu::noinline]] const KnownName* unknown_file(NamePool& names, std::int64_t descriptor) {
+  return names.get(descriptor < 0 ? "unknown" : fmt::format("unknown (fd {})", descriptor));
 }
 
 void apply_fcntl(const Event& event, Task& task, std::int64_t result) {
@@ -92,7 +94,8 @@ Descriptors::Descriptors(std::span<const EventType* const> types, NamePool& name
       raw_{{{types, "args[0]"}, {types, "args[1]"}, {types, "args[2]"}}},
       pair_{{{types, std::array{"fildes[0]"sv, "socket[0]"sv}}, {types, std::array{"fildes[1]"sv, "socket[1]"sv}}}} {}
 
-std::int64_t Descriptors::argument(const Event& event, const IntegerField& named, std::size_t place) const {
+[[gnu::always_inline]] inline std::int64_t Descriptors::argument(const Event& event, const IntegerField& named,
+                                                                 std::size_t place) const {
   if (const auto value = event[named]) return static_cast<std::int32_t>(*value);
   return static_cast<std::int32_t>(event[raw_[place]].value_or(-1));
 }
@@ -100,7 +103,7 @@ std::int64_t Descriptors::argument(const Event& event, const IntegerField& named
 const KnownName* Descriptors::file_of(const Task& task, std::int64_t descriptor) const {
   if (const KnownName* file = bound_file(task, descriptor)) return file;
   const KnownName*& name = unknown_[descriptor];
-  if (name == nullptr) name = names_->get(descriptor < 0 ? "unknown" : fmt::format("unknown (fd {})", descriptor));
+  if (name == nullptr) name = unknown_file(*names_, descriptor);
   return name;
 }
 

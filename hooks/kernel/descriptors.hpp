@@ -26,7 +26,7 @@ class Descriptors {
   NamePool* names_;
   const KnownName* socket_;
   const KnownName* pipe_;
-  mutable absl::flat_hash_map<std::int64_t, const KnownName*> unknown_;
+  mutable NumberMap<const KnownName*> unknown_;
   IntegerField descriptor_, output_, flags_, command_, value_;
   TextField path_;
   std::array<IntegerField, 3> raw_;

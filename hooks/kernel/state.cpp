@@ -70,9 +70,10 @@ std::vector<Activity> State::modes(const Thread& thread) const {
 std::map<std::int64_t, std::string> State::open_files(const Thread& thread) const {
   std::map<std::int64_t, std::string> files;
   if (const auto& table = task_behind(thread).files) {
-    for (const auto& [number, descriptor] : *table) {
-      if (descriptor.since >= kernel_behind(*thread.machine).blind_until) files[number] = descriptor.file->text;
-    }
+    table->for_each([&](std::int64_t number, const Descriptor& descriptor) {
+      if (descriptor.file != nullptr && descriptor.since >= kernel_behind(*thread.machine).blind_until)
+        files[number] = descriptor.file->text;
+    });
   }
   return files;
 }

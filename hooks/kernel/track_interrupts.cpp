@@ -35,7 +35,7 @@ class InterruptNames {
   NamePool* names_;
   Family family_;
   TextField own_;
-  mutable absl::flat_hash_map<std::int64_t, const KnownName*> known_;  ///< By number; a vector's by event type.
+  mutable NumberMap<const KnownName*> known_;  ///< By number; a vector's by event type.
 };
 
 void track_entries(const Lesson& lesson, const Wording& wording) {

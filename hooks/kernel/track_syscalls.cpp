@@ -54,7 +54,7 @@ class CallNames {
     return name;
   }
 
-  [[nodiscard]] std::string spell(std::int64_t id) const {
+  [[nodiscard, gnu::cold, gnu::noinline]] std::string spell(std::int64_t id) const {
     if (!prefix_.empty()) return std::string{prefix_} + std::to_string(id);
     const auto symbol = dumped_.find(id);
     if (symbol == dumped_.end()) return syscall_name(architecture_, id);
@@ -70,7 +70,7 @@ class CallNames {
   std::string_view prefix_;
   std::string_view architecture_;
   std::map<std::int64_t, std::string> dumped_;
-  mutable absl::flat_hash_map<std::int64_t, const KnownName*> by_number_;
+  mutable NumberMap<const KnownName*> by_number_;
 };
 
 /// ftrace and perf can record each call twice: raw, and under its name. Then only the raw events count.
@@ -94,16 +94,17 @@ void track_entries(const Lesson& lesson, const Wording& wording, const CallNames
   Tracker& tracker = lesson.tracker;
   tracker.handle(lesson.setup, wording,
                  [&tracker, names, duplicates = Duplicates{wording},
-                  descriptors = Descriptors{wording.types, *tracker.world.names}](const Moment& now) {
-                   Task* const task = duplicates.caller(tracker, now);
-                   if (task == nullptr) return;
-                   task->call = {names.of(now.event), now.time, now.cpu.number};
-                   task->mode = Mode::syscall;
-                   task->traps = 0;
-                   if (task->call.name != nullptr && task->call.name->effect != Effect::none)
-                     descriptors.enter(now.event, *task);
-                   tracker.update_activity(now.cpu, now.time);
-                 });
+                  descriptors = Descriptors{wording.types, *tracker.world.names}](const Moment& now)
+                     __attribute__((always_inline)) {
+                       Task* const task = duplicates.caller(tracker, now);
+                       if (task == nullptr) return;
+                       task->call = {names.of(now.event), now.time, now.cpu.number};
+                       task->mode = Mode::syscall;
+                       task->traps = 0;
+                       if (task->call.name != nullptr && task->call.name->effect != Effect::none)
+                         descriptors.enter(now.event, *task);
+                       tracker.update_activity(now.cpu, now.time);
+                     });
 }
 
 bool is_whole(const Moment& now, const OpenCall& call, const KnownName* exit_name) {
@@ -119,7 +120,7 @@ void track_exits(const Lesson& lesson, const Wording& wording, const CallNames& 
       lesson.setup, wording, [&completed = tracker.completed] { completed.syscall.reset(); },
       [&tracker, names, duplicates = Duplicates{wording},
        descriptors = Descriptors{wording.types, *tracker.world.names},
-       returned = wording.integer("result")](const Moment& now) {
+       returned = wording.integer("result")](const Moment& now) __attribute__((always_inline)) {
         Task* const task = duplicates.caller(tracker, now);
         if (task == nullptr) return;
         OpenCall& call = task->call;

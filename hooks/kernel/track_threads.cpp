@@ -87,7 +87,9 @@ void track_execs(const Lesson& lesson, const Wording& wording) {
                    if (task->mode == Mode::kernel_thread) task->mode = Mode::syscall;
                    if (!task->files) return;
                    task->files = std::make_shared<FileTable>(*task->files);
-                   absl::erase_if(*task->files, [](const auto& entry) { return entry.second.closes_on_exec; });
+                   task->files->for_each([](std::int64_t /*number*/, Descriptor& descriptor) {
+                     if (descriptor.closes_on_exec) descriptor = {};
+                   });
                  });
 }
 

@@ -15,6 +15,8 @@ Tracker::Tracker(OrderedSetup& setup, detail::Completed& results, const World* r
     resumed_at_ = world.saved_at;
   }
   own_tid = {traces.types(), own_tid_paths};
+  has_own_tids_ =
+      std::ranges::any_of(traces.types(), [this](const EventType* type) { return own_tid.exists_in(*type); });
   payload_cpu_ = {traces.types(), "perf_cpu"};
   sources_.resize(traces.tracefiles().size());
   name_numbers_.resize(traces.types().size());

@@ -28,7 +28,7 @@ class Tracker {
   void handle(OrderedSetup& setup, const Wording& wording, const Reset& reset, const Handler& handler) {
     const auto fact = static_cast<std::size_t>(wording.phrase->fact);
     auto subscription = setup.subscribe(wording.types, Priority::state).unfiltered();
-    auto deliver = [this, fact, reset, handler](const Event& event) {
+    auto deliver = [this, fact, reset, handler](const Event& event) __attribute__((always_inline)) {
       reset();
       const Source& source = sources_[event.tracefile().rank];
       Cpu* const cpu = source.is_simple ? source.cpu : find_cpu(event, source);
@@ -55,6 +55,7 @@ class Tracker {
   Task& new_task(Kernel& kernel, std::int64_t tid);
   /// The thread that the event names as its own, or else the CPU's current one; null if unknown.
   [[gnu::always_inline]] Task* task_of(const Moment& now) {
+    if (!has_own_tids_) return now.cpu.current;
     const auto tid = now.event[own_tid];
     return !tid || (now.cpu.current != nullptr && now.cpu.current->tid == *tid) ? now.cpu.current : &task(now, *tid);
   }
@@ -115,6 +116,7 @@ class Tracker {
   void report_stretch(const Cpu& cpu, Time begin, Time end);
 
   TimeRange range_;
+  bool has_own_tids_ = false;
   std::optional<Time> resumed_at_;
   std::vector<Source> sources_;
   std::vector<Kernel*> kernels_by_trace_;

@@ -3,13 +3,14 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include <bitset>
+#include <array>
 #include <deque>
 #include <map>
 #include <memory>
 #include <vector>
 
 #include "hooks/kernel/names.hpp"
+#include "hooks/kernel/number_map.hpp"
 
 namespace tracebraid::kernel {
 
@@ -18,7 +19,7 @@ struct Descriptor {
   bool closes_on_exec = false;
   Time since{};  ///< A loss after this may have hidden a `close`, so it is then unknown.
 };
-using FileTable = absl::flat_hash_map<std::int64_t, Descriptor>;
+using FileTable = NumberMap<Descriptor>;
 
 struct OpenCall {
   const KnownName* name = nullptr;
@@ -101,7 +102,7 @@ struct World {
   std::deque<Task> tasks;
   std::uint32_t task_count = 0;
   std::shared_ptr<NamePool> names = std::make_shared<NamePool>();
-  std::bitset<32> seen;  ///< By `Fact`.
+  std::array<bool, 32> seen{};  ///< By `Fact`.
   bool has_losses = false;
   std::optional<Time> saved_at;  ///< Of a checkpoint: it reflects earlier events, and gaps that begin up to then.
 };

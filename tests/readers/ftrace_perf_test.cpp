@@ -58,6 +58,15 @@ TEST_F(Recording, AppliesTimeOptionsAndReadsEveryInstance) {
   EXPECT_EQ(reading.traces.traces()[0].architecture, "aarch64");
 }
 
+TEST_F(Recording, KeepsThePageBeforeOneThatIsAllOnes) {
+  constexpr std::int64_t second = 1'000'000'000;
+  const auto places = write_ticks(writers::ftrace, scratch.path(), {},
+                                  {ticks(0, {5 * second}), ticks(0, {6 * second}), ticks(0, {7 * second})});
+  overwrite(places[2].file, places[2].offset, std::string(places[2].size, '\xFF'));
+
+  EXPECT_THAT(times_of(Reading{scratch.path()}), ElementsAre(5 * second, 6 * second));
+}
+
 TEST_F(Recording, RefusesAChunkThatClaimsAnAbsurdSize) {
   const auto places =
       write_ticks(writers::ftrace, scratch.path(), {.variant = 2}, {ticks(0, {5000}), ticks(0, {6000})});

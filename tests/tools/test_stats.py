@@ -67,7 +67,7 @@ class Stats(CommandTest):
         self.assertEqual((gap["kind"], gap["cpu"], gap["offset"], gap["end_ns"]), ("damaged", 3, 32768, None))
 
     def test_wrong_usage_gives_status_2_and_near_matches(self):
-        self.assertIn("did you mean stats", self.error("stast", SAMPLE, status=2))
+        self.assertIn("did you mean state or stats", self.error("stast", SAMPLE, status=2))
         self.assertIn("did you mean --threads", self.error("stats", SAMPLE, "--thread", 2, status=2))
         self.assertIn("did you mean sched", self.error("stats", SAMPLE, "--hook", "shed", status=2))
         self.assertIn("did you mean sched_switch", self.error("print", SAMPLE, "--event", "sched_swich", status=2))

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace tracebraid::kernel {
+
+/// A map for numbers that are nearly always small, as those of descriptors and system calls are. An absent value is
+/// `T{}`.
+template <class T>
+class NumberMap {
+ public:
+  T& operator[](std::int64_t number) {
+    return static_cast<std::uint64_t>(number) < small_.size() ? small_[number] : add(number);
+  }
+
+  [[nodiscard]] T get(std::int64_t number) const {
+    if (static_cast<std::uint64_t>(number) < small_.size()) return small_[number];
+    const auto found = large_.find(number);
+    return found == large_.end() ? T{} : found->second;
+  }
+
+  /// Calls `function(number, T&)`, also for some absent values.
+  void for_each(const auto& function) {
+    for (std::size_t number = 0; number < small_.size(); ++number)
+      function(static_cast<std::int64_t>(number), small_[number]);
+    for (auto& [number, value] : large_) function(number, value);
+  }
+
+ private:
+  static constexpr std::uint64_t small_numbers = 512;
+
+  [[gnu::noinline]] T& add(std::int64_t number) {
+    if (static_cast<std::uint64_t>(number) >= small_numbers) return large_[number];
+    small_.resize(number + 1);
+    return small_.back();
+  }
+
+  std::vector<T> small_;
+  absl::flat_hash_map<std::int64_t, T> large_;
+};
+
+}  // namespace tracebraid::kernel
