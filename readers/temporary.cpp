@@ -92,7 +92,7 @@ void Unpacker::check(std::uint64_t more_bytes) const {
 void Unpacker::write(std::ofstream& out, std::string_view bytes) {
   check(bytes.size());
   written_bytes_ += bytes.size();
-  if (!out.write(bytes.data(), std::ssize(bytes)).flush()) fail("write a temporary file");
+  if (!(out << bytes).flush()) fail("write a temporary file");
 }
 
 }  // namespace tracebraid

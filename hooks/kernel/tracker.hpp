@@ -46,8 +46,8 @@ class Tracker {
     });
   }
   template <class Handler>
-  void handle(OrderedSetup& setup, const Wording& wording, Handler handler) {
-    handle(setup, wording, [] {}, std::move(handler));
+  void handle(OrderedSetup& setup, const Wording& wording, const Handler& handler) {
+    handle(setup, wording, [] {}, handler);
   }
 
   /// The present holder of a tid, made if there is none. Tid 0 is the CPU's idle thread.

@@ -11,7 +11,7 @@ using writers::from_hex;
 using writers::read_file;
 using writers::write_file;
 
-const std::string preamble =
+constexpr const char* preamble =
     "/* CTF 1.8 */ typealias integer { size = 8; } := u8;\ntrace { major = 1; minor = 8; byte_order = le; };\n";
 
 class Ctf : public testing::Test {
@@ -21,7 +21,7 @@ class Ctf : public testing::Test {
     write_file(scratch / "stream", from_hex(hex));
   }
   void write_fields(const std::string& fields, std::string_view hex = "") const {
-    write(preamble + "event { name = e; fields := struct { " + fields + " }; };", hex);
+    write(std::string{preamble} + "event { name = e; fields := struct { " + fields + " }; };", hex);
   }
   [[nodiscard]] std::string error() const { return error_opening(scratch.path()); }
 
@@ -73,7 +73,7 @@ TEST_F(Ctf, ReadsWhatOnlyVersionTwoHas) {
 }
 
 TEST_F(Ctf, ConvertsCyclesAndCarriesANarrowClockFromPacketToPacket) {
-  write(preamble + R"(clock { name = c; freq = 500; offset_s = 10; offset = 750; };
+  write(std::string{preamble} + R"(clock { name = c; freq = 500; offset_s = 10; offset = 750; };
                       stream { packet.context := struct { u8 packet_size; }; event.header := struct { u8 timestamp; }; };
                       event { name = e; };)",
         "18 64 FA   10 04");
@@ -95,9 +95,9 @@ TEST_F(Ctf, NamesTheLineAndTheCauseOfAMistake) {
 }
 
 TEST_F(Ctf, KeepsTheEventsThatMetadataCutShortStillDescribes) {
-  write(
-      preamble + "stream { event.header := struct { u8 id; }; }; event { name = first; id = 1; }; event { name = \"sec",
-      "01 01 02 01");
+  write(std::string{preamble} +
+            "stream { event.header := struct { u8 id; }; }; event { name = first; id = 1; }; event { name = \"sec",
+        "01 01 02 01");
   const Reading reading{scratch.path()};
 
   EXPECT_EQ(reading.events.size(), 2U);

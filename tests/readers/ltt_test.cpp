@@ -8,7 +8,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using writers::from_hex;
-using writers::read_file;
+
 using writers::write_file;
 
 class Ltt : public testing::Test {

@@ -88,6 +88,11 @@ double Threshold::limit_for(const Change& change) const {
   return is_relative_ ? before + amount : amount;
 }
 
+bool Threshold::is_passed_by(const Change& change) const {
+  const double beyond = (*change.after - limit_for(change)) * (is_upper_ ? 1 : -1);
+  return beyond > 0 || (beyond == 0 && is_inclusive_);
+}
+
 std::vector<std::string> Threshold::breaches(std::span<const Change> changes) const {
   std::vector<std::string> tables;
   std::vector<std::string> columns;
@@ -103,8 +108,7 @@ std::vector<std::string> Threshold::breaches(std::span<const Change> changes) co
       rows.push_back(change.row());
     } else if (change.after && (change.before || !is_relative_)) {
       has_matched = true;
-      const double beyond = (*change.after - limit_for(change)) * (is_upper_ ? 1 : -1);
-      if (beyond < 0 || (beyond == 0 && !is_inclusive_)) continue;
+      if (!is_passed_by(change)) continue;
       found.push_back(fmt::format("Past the threshold \"{}\": {} went from {} to {} ({}).", text_,
                                   change.keys.empty() ? column_ : change.row(), change.show(change.before),
                                   change.show(change.after), change.relative()));

@@ -35,6 +35,7 @@ class Threshold {
   [[noreturn]] void fail(const std::string& cause) const;
   [[nodiscard]] bool matches_row(const Change& change) const;
   [[nodiscard]] double limit_for(const Change& change) const;
+  [[nodiscard]] bool is_passed_by(const Change& change) const;
 
   std::string text_;
   std::string table_, column_;

@@ -32,7 +32,7 @@ CellWriter plain_cell(const EventType& type, const std::string& path) {
 
 /// A cell that holds what `visit` shows, as JSON.
 template <class Visit>
-CellWriter json_cell(Visit visit) {
+CellWriter json_cell(const Visit& visit) {
   return [visit](const Event& event, std::string& out) {
     std::string json;
     JsonFields fields{json};
