@@ -9,7 +9,7 @@ namespace {
 /// Small enough that a window and its sort keys stay in one core's cache.
 constexpr std::size_t window_events = 8192;
 /// With many tracefiles, windows grow, so that finding each slice's bounds stays a small part of the work.
-constexpr std::size_t events_per_slice = 48;
+constexpr std::size_t events_per_slice = 96;
 
 /// Keys that part a release into windows of about equal size.
 std::vector<Time> choose_bounds(const Release& release) {
@@ -90,7 +90,7 @@ void Cutter::track_gaps(Lane& lane, Decoded& decoded, const BlockTurn& turn) {
 }
 
 void Cutter::admit(Decoded decoded, std::deque<Window>& windows) {
-  constexpr std::size_t most_bytes_between_cuts = 2U << 20;
+  const std::size_t most_bytes_between_cuts = std::max<std::size_t>(2U << 20, 2048 * held_.size());
   const BlockTurn turn = frontier_.top();
   frontier_.pop();
   Lane& lane = lanes_[turn.rank];

@@ -60,7 +60,9 @@ void Router::deliver(std::span<const Event> events, bool all_wanted) const {
     for (; next != end; ++next) {
       __builtin_prefetch(next + (4 * lookahead));
       const detail::Record& soon = next[end - next > lookahead ? lookahead : 0].record;
-      __builtin_prefetch(soon.block->data + (soon.begin_bits / 8));
+      const std::uint8_t* const fields = soon.block->data + (soon.begin_bits / 8);
+      __builtin_prefetch(fields);
+      __builtin_prefetch(fields + 31);
       call = routes[(2 * next->record.type) + (next->record.place / detail::Record::filtered_out)];
       for (; call->function != nullptr; ++call) call->function(call->self, *next);
     }

@@ -45,8 +45,9 @@ std::size_t count_events(std::span<const Slice> slices) {
 void Window::collect(std::vector<Slice>& slices) const {
   slices.clear();
   for (Slice rest : release->slices) {
-    rest.take_before(from);
-    if (const Slice inside = rest.take_before(until); !inside.events.empty()) slices.push_back(inside);
+    if (from != earliest) rest.take_before(from);
+    const Slice inside = until == latest ? rest : rest.take_before(until);
+    if (!inside.events.empty()) slices.push_back(inside);
   }
 }
 

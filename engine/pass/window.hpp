@@ -21,7 +21,11 @@ struct Slice {
 
   /// Removes the events whose keys are below `bound`, and returns them.
   Slice take_before(Time bound) {
-    const auto split = std::ranges::partition_point(events, [&](const Event& event) { return key(event) < bound; });
+    const auto is_before = [&](const Event& event) { return key(event) < bound; };
+    // With many tracefiles the split is near the front, and each probe further off is a cache miss.
+    std::size_t reach = 128;
+    while (reach < events.size() && is_before(events[reach])) reach *= 4;
+    const auto split = std::ranges::partition_point(events.first(std::min(reach, events.size())), is_before);
     const Slice taken{block, {events.begin(), split}, floor};
     events = {split, events.end()};
     return taken;

@@ -29,7 +29,7 @@ class CallNames {
   }
 
   /// Null if the event does not say.
-  const KnownName* of(const Event& event) const {
+  [[gnu::always_inline]] const KnownName* of(const Event& event) const {
     const KnownName* const name = by_type_[event.type_index() - first_type_].name;
     return name != nullptr ? name : numbered(event);
   }
@@ -46,15 +46,19 @@ class CallNames {
     unsigned unused_result_bits = 0;
   };
 
-  [[gnu::noinline]] const KnownName* numbered(const Event& event) const {
+  [[gnu::always_inline]] const KnownName* numbered(const Event& event) const {
     const auto id = event[id_];
     if (!id) return nullptr;
     const KnownName*& name = by_number_[*id];
-    if (name == nullptr) name = names_->syscall(spell(*id), prefix_.empty() && *id != -1);
+    if (name == nullptr) name = learn(*id);
     return name;
   }
 
-  [[nodiscard, gnu::cold, gnu::noinline]] std::string spell(std::int64_t id) const {
+  [[nodiscard, gnu::cold, gnu::noinline]] const KnownName* learn(std::int64_t id) const {
+    return names_->syscall(spell(id), prefix_.empty() && id != -1);
+  }
+
+  [[nodiscard]] std::string spell(std::int64_t id) const {
     if (!prefix_.empty()) return std::string{prefix_} + std::to_string(id);
     const auto symbol = dumped_.find(id);
     if (symbol == dumped_.end()) return syscall_name(architecture_, id);
