@@ -92,12 +92,12 @@ Descriptors::Descriptors(std::span<const EventType* const> types, NamePool& name
       value_{types, "arg"},
       path_{types, std::array{"filename"sv, "pathname"sv}},
       raw_{{{types, "args[0]"}, {types, "args[1]"}, {types, "args[2]"}}},
-      pair_{{{types, std::array{"fildes[0]"sv, "socket[0]"sv}}, {types, std::array{"fildes[1]"sv, "socket[1]"sv}}}} {}
+      pair_{{{types, std::array{"fildes[0]"sv, "socket[0]"sv}}, {types, std::array{"fildes[1]"sv, "socket[1]"sv}}}},
+      are_raw_{std::ranges::all_of(types, [this](const EventType* type) { return raw_[0].exists_in(*type); })} {}
 
 [[gnu::always_inline]] inline std::int64_t Descriptors::argument(const Event& event, const IntegerField& named,
                                                                  std::size_t place) const {
-  if (const auto value = event[named]) return static_cast<std::int32_t>(*value);
-  return static_cast<std::int32_t>(event[raw_[place]].value_or(-1));
+  return static_cast<std::int32_t>(event[are_raw_ ? raw_[place] : named].value_or(-1));
 }
 
 const KnownName* Descriptors::file_of(const Task& task, std::int64_t descriptor) const {
@@ -107,15 +107,20 @@ const KnownName* Descriptors::file_of(const Task& task, std::int64_t descriptor)
   return name;
 }
 
-void Descriptors::enter(const Event& event, Task& task) const {
+[[gnu::flatten]] void Descriptors::enter(const Event& event, Task& task) const {
+  OpenCall& call = task.call;
+  const Effect effect = call.name->effect;
+  if (effect != Effect::read && effect != Effect::write) {
+    enter_rare(event, task);
+    return;
+  }
+  const std::int64_t descriptor = argument(event, descriptor_, 0);
+  (effect == Effect::read ? call.source : call.destination) = file_of(task, descriptor);
+}
+
+[[gnu::noinline]] void Descriptors::enter_rare(const Event& event, Task& task) const {
   OpenCall& call = task.call;
   switch (call.name->effect) {
-    case Effect::read:
-      call.source = file_of(task, argument(event, descriptor_, 0));
-      break;
-    case Effect::write:
-      call.destination = file_of(task, argument(event, descriptor_, 0));
-      break;
     case Effect::copy:
     case Effect::send_file:
       call.source = file_of(task, argument(event, descriptor_, call.name->effect == Effect::copy ? 0 : 1));
@@ -146,7 +151,7 @@ void Descriptors::enter(const Event& event, Task& task) const {
     case Effect::close:
       bind(event, task, argument(event, descriptor_, 0), nullptr, false);
       break;
-    case Effect::none:
+    default:
       break;
   }
 }

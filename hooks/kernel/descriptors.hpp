@@ -20,6 +20,7 @@ class Descriptors {
   [[nodiscard]] const KnownName* file_of(const Task& task, std::int64_t descriptor) const;
 
  private:
+  void enter_rare(const Event& event, Task& task) const;
   /// An argument by its name, where the tracer names them, or else by its place.
   [[nodiscard]] std::int64_t argument(const Event& event, const IntegerField& named, std::size_t place) const;
 
@@ -31,6 +32,7 @@ class Descriptors {
   TextField path_;
   std::array<IntegerField, 3> raw_;
   std::array<IntegerField, 2> pair_;
+  bool are_raw_;
 };
 
 }  // namespace tracebraid::kernel

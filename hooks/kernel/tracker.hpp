@@ -107,9 +107,16 @@ class Tracker {
   void lose(const Gap& gap);
 
   [[gnu::always_inline]] void end_stretch(Cpu& cpu, Time time) {
-    const Time begin = std::exchange(cpu.stretch_begin, std::max(time, cpu.stretch_begin));
-    cpu.slice.by_mode[static_cast<std::size_t>(cpu.activity.mode)] +=
-        std::max(time - std::max(begin, range_.begin), Time{});
+    const Time begin = cpu.stretch_begin;
+    if (time < begin) [[unlikely]] {
+      return;
+    }
+    cpu.stretch_begin = time;
+    Time counted = time - begin;
+    if (begin < range_.begin) [[unlikely]] {
+      counted = std::max(time - range_.begin, Time{});
+    }
+    cpu.slice.by_mode[static_cast<std::size_t>(cpu.activity.mode)] += counted;
     if (time - begin >= shortest_stretch && !static_cast<const Kernel*>(cpu.current->machine)->waits.empty())
       report_stretch(cpu, begin, time);
   }
