@@ -178,7 +178,14 @@ void Walker::walk(const FieldType& type, FieldVisitor* visitor) {
 void Walker::walk_contents(const FieldType& type, FieldVisitor* visitor) {
   align(type.alignment_bits);
   if (type.kind == Kind::structure) {
-    for (const FieldType& member : type.members) walk(member, visitor);
+    for (const FieldType& member : type.members) {
+      // Most fields are integers, and are spared the recursion.
+      if (visitor != nullptr && member.is_integral() && !member.hidden) {
+        visitor->integer(member, integer(member));
+      } else {
+        walk(member, visitor);
+      }
+    }
   } else if (type.kind == Kind::array) {
     const Elements elements = open(type);
     if (visitor == nullptr) {

@@ -48,7 +48,9 @@ class CallNames {
 
   [[gnu::always_inline]] const KnownName* numbered(const Event& event) const {
     const auto id = event[id_];
-    if (!id) return nullptr;
+    if (!id) [[unlikely]] {
+      return nullptr;
+    }
     const KnownName*& name = by_number_[*id];
     if (name == nullptr) name = learn(*id);
     return name;
@@ -85,7 +87,9 @@ struct Duplicates {
   /// The thread that makes the call, or null to ignore the event.
   [[gnu::always_inline]] Task* caller(Tracker& tracker, const Moment& now) const {
     if (is_raw) now.kernel.has_raw_syscalls = true;
-    if (doubles_raw && now.kernel.has_raw_syscalls) return nullptr;
+    if (doubles_raw && now.kernel.has_raw_syscalls) [[unlikely]] {
+      return nullptr;
+    }
     Task* const task = tracker.task_of(now);
     return task != nullptr && task->tid != 0 ? task : nullptr;
   }
@@ -101,7 +105,9 @@ void track_entries(const Lesson& lesson, const Wording& wording, const CallNames
                   descriptors = Descriptors{wording.types, *tracker.world.names}](const Moment& now)
                      __attribute__((always_inline)) {
                        Task* const task = duplicates.caller(tracker, now);
-                       if (task == nullptr) return;
+                       if (task == nullptr) [[unlikely]] {
+                         return;
+                       }
                        task->call = {names.of(now.event), now.time, now.cpu.number};
                        task->mode = Mode::syscall;
                        task->traps = 0;
@@ -111,7 +117,7 @@ void track_entries(const Lesson& lesson, const Wording& wording, const CallNames
                      });
 }
 
-bool is_whole(const Moment& now, const OpenCall& call, const KnownName* exit_name) {
+[[gnu::always_inline]] inline bool is_whole(const Moment& now, const OpenCall& call, const KnownName* exit_name) {
   const bool stayed = !call.has_left_cpu && call.cpu == now.cpu.number;
   const bool names_differ = exit_name != call.name && exit_name != nullptr && exit_name->is_real && call.name->is_real;
   return !names_differ && call.begin >= (stayed ? now.cpu.blind_until : now.kernel.blind_until) &&
@@ -126,9 +132,11 @@ void track_exits(const Lesson& lesson, const Wording& wording, const CallNames& 
        descriptors = Descriptors{wording.types, *tracker.world.names},
        returned = wording.integer("result")](const Moment& now) __attribute__((always_inline)) {
         Task* const task = duplicates.caller(tracker, now);
-        if (task == nullptr) return;
+        if (task == nullptr) [[unlikely]] {
+          return;
+        }
         OpenCall& call = task->call;
-        if (call.name != nullptr && is_whole(now, call, names.of(now.event))) {
+        if (call.name != nullptr && is_whole(now, call, names.of(now.event))) [[likely]] {
           const auto stored = now.event[returned];
           const std::int64_t result = names.as_signed(now.event, stored.value_or(0));
           const Effect effect = call.name->effect;

@@ -32,7 +32,9 @@ class Tracker {
       reset();
       const Source& source = sources_[event.tracefile().rank];
       Cpu* const cpu = source.is_simple ? source.cpu : find_cpu(event, source);
-      if (cpu == nullptr || event.time() < cpu->blind_until) return;
+      if (cpu == nullptr || event.time() < cpu->blind_until) [[unlikely]] {
+        return;
+      }
       world.seen[fact] = true;
       handler(Moment{event, event.time(), *source.kernel, *cpu});
     };
@@ -57,17 +59,23 @@ class Tracker {
   [[gnu::always_inline]] Task* task_of(const Moment& now) {
     if (!has_own_tids_) return now.cpu.current;
     const auto tid = now.event[own_tid];
-    return !tid || (now.cpu.current != nullptr && now.cpu.current->tid == *tid) ? now.cpu.current : &task(now, *tid);
+    if (!tid || (now.cpu.current != nullptr && now.cpu.current->tid == *tid)) [[likely]] {
+      return now.cpu.current;
+    }
+    return &task(now, *tid);
   }
 
   /// Call after anything that can change what a CPU's current thread is doing.
   [[gnu::always_inline]] void update_activity(Cpu& cpu, Time time) {
-    if (cpu.current == nullptr) return;
+    if (cpu.current == nullptr) [[unlikely]] {
+      return;
+    }
     end_stretch(cpu, time);
     const Task& current = *cpu.current;
-    const OpenInterrupt* const interrupt = cpu.interrupts.empty() ? nullptr : running_interrupt(cpu);
-    cpu.activity = interrupt != nullptr ? activity_of(*interrupt)
-                                        : Activity{current.traps != 0 ? Mode::trap : current.mode, current.call.name};
+    cpu.activity = {current.traps != 0 ? Mode::trap : current.mode, current.call.name};
+    if (!cpu.interrupts.empty()) [[unlikely]] {
+      if (const OpenInterrupt* const interrupt = running_interrupt(cpu)) cpu.activity = activity_of(*interrupt);
+    }
   }
   /// Makes `next` the CPU's current thread, or none. The slice that ends is reported if `is_known`.
   void change_current(Kernel& kernel, Cpu& cpu, Task* next, Time time, bool is_known);
@@ -118,7 +126,9 @@ class Tracker {
     }
     cpu.slice.by_mode[static_cast<std::size_t>(cpu.activity.mode)] += counted;
     if (time - begin >= shortest_stretch && !static_cast<const Kernel*>(cpu.current->machine)->waits.empty())
+        [[unlikely]] {
       report_stretch(cpu, begin, time);
+    }
   }
   void report_stretch(const Cpu& cpu, Time begin, Time end);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <concepts>
 #include <cstring>
@@ -24,11 +25,39 @@ class Appender {
     std::memcpy(claim(text.size()), text.data(), text.size());
   }
 
+  /// A short string is one move: even an empty one owns that much memory.
+  template <std::same_as<std::string> String>
+  [[gnu::always_inline]] void operator+=(const String& text) {
+    constexpr std::size_t short_size = 16;
+    const std::size_t size = text.size();
+    const char* const from = text.data();
+    if (size > 2 * short_size) {
+      *this += std::string_view{text};
+      return;
+    }
+    char* const first = claim(2 * short_size);
+    const std::size_t rest = std::max(size, short_size) - short_size;
+    std::memcpy(first, from, short_size);
+    std::memcpy(first + rest, from + rest, short_size);
+    next_ = first + size;
+  }
+
+  /// In capitals, without leading zeros.
+  void hexadecimal(std::uint64_t value) {
+    const auto unused = static_cast<unsigned>(std::countl_zero(value | 1U)) / 4;
+    value <<= 4 * unused;
+    char* const first = claim(16);
+#pragma GCC unroll 8
+    for (unsigned byte = 0; byte < 8; ++byte)
+      std::memcpy(first + (2 * byte), &hexadecimal_pairs[2 * (value >> (56 - (8 * byte)) & 0xFFU)], 2);
+    next_ = first + 16 - unused;
+  }
+
   template <class Integer>
-  void number(Integer value, int base = 10) {
-    constexpr std::size_t most_digits = 65;
+  [[gnu::flatten]] void number(Integer value) {
+    constexpr std::size_t most_digits = 20;
     char* const first = claim(most_digits);
-    next_ = std::to_chars(first, first + most_digits, value, base).ptr;
+    next_ = std::to_chars(first, first + most_digits, value).ptr;
   }
   /// With zeros in front.
   template <std::size_t Count, std::unsigned_integral Integer>
@@ -54,6 +83,13 @@ class Appender {
     std::array<char, 200> table{};
     for (std::size_t index = 0; index < table.size(); ++index)
       table[index] = static_cast<char>('0' + (index % 2 == 0 ? index / 20 : index / 2 % 10));
+    return table;
+  }();
+
+  static constexpr auto hexadecimal_pairs = [] {
+    std::array<char, 512> table{};
+    for (std::size_t index = 0; index < table.size(); ++index)
+      table[index] = "0123456789ABCDEF"[index % 2 == 0 ? index / 32 : index / 2 % 16];
     return table;
   }();
 

@@ -61,6 +61,12 @@ class Stamper {
     const auto forward = static_cast<std::uint64_t>(value) - static_cast<std::uint64_t>(*previous_);
     const bool steps_back = value < *previous_ && !options_->clock_cycles;
     const std::uint64_t delta = steps_back ? -forward : forward;
+    if (delta < second_ns && !steps_back && !options_->clock_cycles) [[likely]] {
+      out += "(+0.";
+      out.digits<9>(static_cast<std::uint32_t>(delta));
+      out += ") ";
+      return;
+    }
     out += '(';
     out += steps_back ? '-' : '+';
     if (options_->clock_cycles) {

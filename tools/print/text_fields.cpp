@@ -23,13 +23,12 @@ constexpr auto escapes = [] {
 
 }  // namespace
 
-inline void TextFields::start_field(const FieldType& type) {
+[[gnu::always_inline]] inline void TextFields::start_field(const FieldType& type) {
   Appender& out = *out_;
   Level& level = levels_[depth_];
   const std::uint64_t index = level.count++;
   if (level.kind == Kind::structure) {
-    if (index != 0) out += ',';
-    out += ' ';
+    index != 0 ? out += ", " : out += ' ';
     out += type.name;
     out += " = ";
   } else if (level.kind == Kind::array) {
@@ -58,14 +57,11 @@ void TextFields::number(const FieldType& type, std::uint64_t value) {
   const unsigned digit_bits = type.base == 16 ? 4 : 3;
   value &= low_mask(std::min((width + digit_bits - 1) / digit_bits * digit_bits, 64U));
   if (type.base == 8) {
-    out += '0';
-    out.number(value, 8);
+    out += fmt::format("0{:o}", value);
     return;
   }
   out += "0x";
-  const std::size_t count = (static_cast<std::size_t>(std::bit_width(value | 1U)) + 3) / 4;
-  char* const first = out.claim(count);
-  for (char* digit = first + count; digit != first; value >>= 4U) *--digit = "0123456789ABCDEF"[value & 15U];
+  out.hexadecimal(value);
 }
 
 bool TextFields::labels(const FieldType& type, std::uint64_t value) {
