@@ -90,7 +90,7 @@ void Cutter::track_gaps(Lane& lane, Decoded& decoded, const BlockTurn& turn) {
 }
 
 void Cutter::admit(Decoded decoded, std::deque<Window>& windows) {
-  const std::size_t most_bytes_between_cuts = std::max<std::size_t>(2U << 20, 2048 * held_.size());
+  constexpr std::size_t most_bytes_between_cuts = 2U << 20;
   const BlockTurn turn = frontier_.top();
   frontier_.pop();
   Lane& lane = lanes_[turn.rank];
