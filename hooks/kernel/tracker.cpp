@@ -224,9 +224,8 @@ void Tracker::finish(Results& results) {
   if (world.has_losses) {
     results.notes.emplace_back(
         "Parts of some CPUs' records are missing. CPU time in those parts is counted as unknown, and waits, calls, "
-        "interrupts and "
-        "disk requests that touch them are left out: their counts, totals and maxima, and all bytes and busy times, "
-        "are lower bounds.");
+        "interrupts and disk requests that touch them are left out: their counts, totals and maxima, and all bytes "
+        "and busy times, are lower bounds.");
   }
 }
 

@@ -96,8 +96,8 @@ Time parse_time(std::string_view text, const TraceSet& traces, bool is_utc) {
   const bool is_digits = !plain.empty() && plain.find_first_not_of("0123456789") == std::string::npos;
   throw UsageError{
       fmt::format("\"{}\" is not a time. {}Write seconds on the trace's clock with up to nine decimals (81.2045), an "
-                  "offset from the "
-                  "start or the end (+1.5s, -200ms), a time of day (14:03:07.5) or ISO 8601 (2024-03-01T14:03:07Z)",
+                  "offset from the start or the end (+1.5s, -200ms), a time of day (14:03:07.5) or ISO 8601 "
+                  "(2024-03-01T14:03:07Z)",
                   text, is_digits ? "If it is in nanoseconds, end it with ns. " : "")};
 }
 
