@@ -1,6 +1,7 @@
 tracebraid_layer(tracebraid_engine nlohmann_json::nlohmann_json taocpp::pegtl TBB::tbb ${CMAKE_DL_LIBS})
 
-# ThreadSanitizer cannot see oneTBB hand a task from one thread to another. All else is ordered by our own lock.
+# ThreadSanitizer cannot see oneTBB hand a task from one thread to another, so that file tells it instead.
 if(TRACEBRAID_SANITIZE MATCHES thread)
-  set_source_files_properties(pass/crew.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+  set_source_files_properties(pass/crew.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread
+                              COMPILE_DEFINITIONS TRACEBRAID_THREAD_SANITIZER)
 endif()

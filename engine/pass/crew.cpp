@@ -7,19 +7,38 @@
 
 #include <tracebraid/pass.hpp>
 
+#ifdef TRACEBRAID_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace tracebraid {
 namespace {
+
+// ThreadSanitizer must be told that what comes before a task is handed over also comes before it runs.
+#ifdef TRACEBRAID_THREAD_SANITIZER
+void hand_over(void* crew) { __tsan_release(crew); }
+void take_over(void* crew) { __tsan_acquire(crew); }
+#else
+void hand_over(void* /*crew*/) {}
+void take_over(void* /*crew*/) {}
+#endif
 
 class TaskCrew final : public Crew {
  public:
   explicit TaskCrew(const std::function<void(Crew&)>& work) : work_{&work} {}
 
   void recruit() override {
-    tasks_.run([this] { (*work_)(*this); });
+    hand_over(this);
+    tasks_.run([this] {
+      take_over(this);
+      (*work_)(*this);
+      hand_over(this);
+    });
   }
   void lead() {
     (*work_)(*this);
     tasks_.wait();
+    take_over(this);
   }
 
  private:
