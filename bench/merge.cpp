@@ -15,15 +15,16 @@ void merge_each_event(std::span<const tb::Slice> slices, tb::Buffer<tb::Event>& 
   tb::BlockQueue heads;
   std::size_t count = 0;
   for (std::uint32_t index = 0; index < slices.size(); ++index) {
-    heads.push({slices[index].events[0].time(), index, 0});
-    count += slices[index].events.size();
+    heads.push({slices[index].records[0].time(), index, 0});
+    count += slices[index].records.size();
   }
   merged.resize(count);
   for (tb::Event& out : merged) {
     const auto [time, index, place] = heads.top();
     heads.pop();
-    out = slices[index].events[place];
-    if (place + 1 < slices[index].events.size()) heads.push({slices[index].events[place + 1].time(), index, place + 1});
+    out = slices[index].block->event(slices[index].records[place]);
+    if (place + 1 < slices[index].records.size())
+      heads.push({slices[index].records[place + 1].time(), index, place + 1});
   }
 }
 
@@ -52,7 +53,7 @@ void measure_merge(benchmark::State& state, const tb::TraceSet& traces, const Me
 
 void add_merges() {
   const auto sort = [merger = std::make_shared<tb::WindowMerger>()](auto slices, auto& merged) {
-    merger->merge_with_radix_sort(slices, merged);
+    merger->merge_in_pairs(slices, merged);
   };
   const std::vector<std::pair<std::string, Method>> methods{{"heap_per_event", merge_each_event},
                                                             {"heap_by_runs", tb::WindowMerger::merge_with_heap},

@@ -37,8 +37,8 @@ void dispatch(benchmark::State& state, const tb::TraceSet& traces) {
   tb::Block block;
   block.load(traces,
              **std::ranges::max_element(traces.tracefiles(), {}, [](auto* file) { return file->blocks.size(); }), 0);
-  while (state.KeepRunning()) router.deliver(block.events.span(), state.range(0) != 0);
-  state.SetItemsProcessed(state.iterations() * static_cast<std::int64_t>(block.events.size()));
+  while (state.KeepRunning()) router.deliver(block, true);
+  state.SetItemsProcessed(state.iterations() * static_cast<std::int64_t>(block.records.size()));
 }
 
 }  // namespace
@@ -56,9 +56,7 @@ void add_stages(const LazyTraces& traces) {
     add_by_threads(fmt::format("decode/{}", format->name), own,
                    [own](benchmark::State& /*state*/, unsigned threads) { tb::run(own(), {}, {.threads = threads}); });
   }
-  add("dispatch", [traces](benchmark::State& state) { dispatch(state, traces()); })
-      ->ArgName("inlined")
-      ->DenseRange(0, 1);
+  add("dispatch", [traces](benchmark::State& state) { dispatch(state, traces()); });
   add_pass("decode", traces, {});
   add_pass("counts", traces, {"counts"});
   add_pass("order", traces, {"order"});

@@ -25,15 +25,15 @@ class Lane {
   void seek(Time time) {
     index_ = 0;
     for (number_ = first_block_reaching(*tracefile_, time); number_ < count() && info().start < time; ++number_) {
-      Slice rest = events();
-      index_ = rest.take_before(time).events.size();
-      if (!rest.events.empty()) return;
+      const Slice slice = events();
+      index_ = slice.count_before(time);
+      if (index_ != slice.records.size()) return;
       index_ = 0;
     }
   }
   void seek(std::size_t number, std::size_t index) {
     number_ = std::min(number, count());
-    index_ = number_ == count() ? 0 : std::min(index, events().events.size());
+    index_ = number_ == count() ? 0 : std::min(index, events().records.size());
   }
 
   /// No later than the next event, and free to compute.
@@ -43,7 +43,7 @@ class Lane {
   }
   std::optional<Position> next() {
     for (; number_ < count(); ++number_, index_ = 0) {
-      if (index_ < events().events.size()) return position(index_);
+      if (index_ < events().records.size()) return position(index_);
     }
     return std::nullopt;
   }
@@ -51,13 +51,13 @@ class Lane {
     while (index_ == 0) {
       if (number_ == 0) return std::nullopt;
       --number_;
-      index_ = events().events.size();
+      index_ = events().records.size();
     }
     return position(index_ - 1);
   }
 
   // Each of these must follow the `next` or `previous` that found the event.
-  const Event& step_forward() { return block_->events[index_++]; }
+  Event step_forward() { return block_->event(block_->records[index_++]); }
   void step_back() { --index_; }
 
  private:
@@ -65,13 +65,13 @@ class Lane {
   [[nodiscard]] const BlockInfo& info() const { return tracefile_->blocks[number_]; }
   Position position(std::size_t index) {
     const Slice slice = events();
-    return {slice.key(slice.events[index]), tracefile_->rank, number_, index};
+    return {slice.key(slice.records[index]), tracefile_->rank, number_, index};
   }
 
   void load(std::size_t number) {
     if (!block_) block_ = std::make_unique<Block>();
     block_->load(*traces_, *tracefile_, static_cast<std::uint32_t>(number));
-    greatest_[number] = block_->events.empty() ? earliest : block_->span.end;
+    greatest_[number] = block_->records.empty() ? earliest : block_->span.end;
   }
 
   Slice events() {
@@ -87,7 +87,7 @@ class Lane {
         std::ranges::copy_if(Decoded::of(*block_).gaps, std::back_inserter(damage_->gaps), &Gap::damaged);
       }
     }
-    return {block_.get(), block_->events.span(), floor_};
+    return {block_.get(), block_->records.span(), floor_};
   }
 
   const TraceSet* traces_;
@@ -132,11 +132,10 @@ class Cursor::Merge {
     if (ahead_.empty()) return nullptr;
     ahead_.pop();
     Lane& source = lane(place.tracefile);
-    const Event& event = source.step_forward();
-    const Block& block = static_cast<const Block&>(*event.record.block);
-    const bool in_same_block = place.index + 1 < block.events.size();
+    current_ = source.step_forward();
+    const bool in_same_block = place.index + 1 < Block::of(current_).records.size();
     ahead_.push({in_same_block ? source.next().value_or(place) : place, in_same_block});
-    return &event;
+    return &current_;
   }
 
   void seek(const Position& target) {
@@ -192,6 +191,7 @@ class Cursor::Merge {
   DamageLog damage_;
   std::vector<Lane> lanes_;
   Heap<Entry, std::greater<>> ahead_;
+  Event current_{};
 };
 
 Cursor::Cursor(TraceSet traces) : merge_{std::make_unique<Merge>(std::move(traces), nullptr)} {}

@@ -47,7 +47,7 @@ std::optional<TimeRange> measure_span(const TraceSet& traces, const Trace& trace
   const auto widen = [&](const Tracefile& tracefile, std::size_t number) {
     if (block.tracefile != &tracefile || block.number != number)
       block.load(traces, tracefile, static_cast<std::uint32_t>(number));
-    if (!block.events.empty()) span = {std::min(span.begin, block.span.begin), std::max(span.end, block.span.end)};
+    if (!block.records.empty()) span = {std::min(span.begin, block.span.begin), std::max(span.end, block.span.end)};
   };
   for (const Tracefile& tracefile : trace.tracefiles) {
     const std::size_t count = tracefile.blocks.size();

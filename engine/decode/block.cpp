@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "engine/decode/field_path.hpp"
 #include "engine/support/file.hpp"
 
 namespace tracebraid {
@@ -26,8 +27,10 @@ void Block::load(const TraceSet& traces, const Tracefile& source, std::uint32_t 
   first_type = source.trace->types.empty() ? 0 : source.trace->types.front().index;
   cpu = source.cpu;
   number = block_number;
+  rank = source.rank;
   bytes.clear();
-  events.clear();
+  truncate(0);
+  greatest_so_far.clear();
   holes.clear();
   shared_slots.clear();
   cycles.clear();
@@ -35,7 +38,7 @@ void Block::load(const TraceSet& traces, const Tracefile& source, std::uint32_t 
   steps_back = false;
 
   const auto discard = [this](std::uint64_t offset_bytes, const std::string& cause) {
-    events.clear();
+    truncate(0);
     holes.clear();
     add_damage(0, offset_bytes, cause);
   };
@@ -45,11 +48,13 @@ void Block::load(const TraceSet& traces, const Tracefile& source, std::uint32_t 
   }
   try {
     source.trace->decoder->decode(*this);
-    if (events.empty()) return;
-    if (events.size() > limits::block_events.most) throw DecodeError{"the block is " + limits::block_events.exceeded()};
+    first_record = records.data();
+    if (records.empty()) return;
+    if (records.size() > limits::block_events.most)
+      throw DecodeError{"the block is " + limits::block_events.exceeded()};
     measure();
     if (source.trace->correction) correct(*source.trace->correction);
-    if (events[0].time() < info().start) throw DecodeError{"the block has changed since the trace was opened"};
+    if (records[0].time() < info().start) throw DecodeError{"the block has changed since the trace was opened"};
   } catch (const DecodeError& error) {
     discard(error.position_bits / 8, error.what());
   } catch (const Error& error) {
@@ -57,14 +62,22 @@ void Block::load(const TraceSet& traces, const Tracefile& source, std::uint32_t 
   }
 }
 
+std::uint64_t Block::end_bits(const Record& record) const {
+  if (!ends.empty()) return ends[index_of(record)];
+  Slots slots;
+  Walker walker = walker_at(event(record), Scope::payload, slots);
+  types[record.type()]->layout->skip(walker);
+  return walker.position;
+}
+
 void Block::measure() {
-  span = {events[0].time(), events[events.size() - 1].time()};
+  span = {records[0].time(), records.back().time()};
   if (steps_back) {
-    greatest_so_far.resize(events.size());
+    greatest_so_far.resize(records.size());
     span.end = span.begin;
-    for (const Event& event : events) {
-      span = {std::min(span.begin, event.time()), std::max(span.end, event.time())};
-      greatest_so_far[event.record.index()] = span.end.count();
+    for (const Record& record : records) {
+      span = {std::min(span.begin, record.time()), std::max(span.end, record.time())};
+      greatest_so_far[index_of(record)] = span.end.count();
     }
   }
   if (span.begin <= earliest || span.end >= latest) {
@@ -74,12 +87,11 @@ void Block::measure() {
 
 void Block::correct(const ClockCorrection& correction) {
   if (cycles.empty()) {
-    cycles.resize(events.size());
-    for (const Event& event : events) {
-      cycles[event.record.index()] = static_cast<std::uint64_t>(event.record.time_ns - cycle_origin);
-    }
+    cycles.resize(records.size());
+    for (const Record& record : records)
+      cycles[index_of(record)] = static_cast<std::uint64_t>(record.time_ns - cycle_origin);
   }
-  for (Event& event : events) event.record.time_ns = correction(event.time()).count();
+  for (Record& record : records) record.time_ns = correction(record.time()).count();
   measure();
 }
 
@@ -118,7 +130,7 @@ void Block::add_damage(std::size_t before_index, std::uint64_t offset_bytes, con
 void Block::refuse_zeroed_events() const {
   // Storage fails in whole sectors, so probing sparsely finds it, and costs next to nothing.
   constexpr std::size_t stride_bytes = 256;
-  const auto end_bits = [](const Event& event) { return std::uint64_t{event.record.end_bits}; };
+  const auto end_of = [this](const Record& record) { return end_bits(record); };
   for (std::size_t at = 0; at + stride_bytes <= bytes.size(); at += stride_bytes) {
     const auto word = [&](std::size_t index) {
       return tracebraid::load<std::uint64_t>(data + at + (index * 8), native_order);
@@ -127,20 +139,26 @@ void Block::refuse_zeroed_events() const {
     const auto* const nonzero = std::find_if(data + at, data + bytes.size(), [](auto byte) { return byte != 0; });
     const auto zeros_end = static_cast<std::size_t>(nonzero - data);
     // Two events in a row lie wholly in the zeros, stamps and all, if three end there.
-    const Event* const first = std::ranges::lower_bound(events, at * 8, {}, end_bits);
-    if (events.end() - first > 2 && end_bits(first[2]) <= zeros_end * 8) {
+    const Record* first = std::ranges::lower_bound(records, at * 8, {}, &Record::begin_bits);
+    while (first != records.begin() && end_of(first[-1]) >= at * 8) --first;
+    if (records.end() - first > 2 && end_of(first[2]) <= zeros_end * 8) {
       throw DecodeError{"the block holds a run of zeros in place of events", at * 8};
     }
     at = zeros_end / stride_bytes * stride_bytes;
   }
 }
 
-std::span<Event> EventWriter::make_room(Block& block, std::size_t count) {
+void Block::make_room(std::size_t count) {
   constexpr std::size_t usual_event_bytes = 20;
-  if (count >= limits::block_events.most) throw DecodeError{"the block is " + limits::block_events.exceeded()};
-  block.events.resize(count);
-  block.events.reserve(std::max(count + 1, block.bytes.size() / usual_event_bytes));
-  return {block.events.data(), block.events.capacity()};
+  if (count > limits::block_events.most) throw DecodeError{"the block is " + limits::block_events.exceeded()};
+  records.reserve(std::max(count, bytes.size() / usual_event_bytes));
+}
+
+std::span<Record> Block::extend(std::size_t count) {
+  const std::size_t total = records.size() + count;
+  if (total > records.capacity()) make_room(total);
+  records.resize(total);
+  return records.span().last(count);
 }
 
 Time latest_possible(const Tracefile& tracefile, std::size_t block_number) {

@@ -13,6 +13,8 @@
 
 namespace tracebraid {
 
+using detail::Record;
+
 /// A decoded block: its bytes, and where each event lies in them. Its events point to it, so it never moves.
 struct Block : detail::BlockView {
   /// A gap that only decoding shows. It begins after `events_before` events, and ends at `next_event`.
@@ -22,23 +24,26 @@ struct Block : detail::BlockView {
     Gap gap;
   };
 
-  Block() = default;
+  explicit Block(Arena* arena = nullptr)
+      : bytes{arena}, records{arena}, ends{arena}, cycles{arena}, greatest_so_far{arena} {}
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
   ~Block() = default;
 
   Buffer<std::uint8_t> bytes;
-  Buffer<Event> events;
+  Buffer<Record> records;
+  /// Where each event ends, in bits. Empty if the layouts of the events tell.
+  Buffer<std::uint32_t> ends;
   std::vector<Hole> holes;
   std::uint32_t first_type = 0;  ///< The index of its trace's first event type.
 
   std::uint64_t scope_begin_bits = 0;  ///< Where the fields of `Scope::block` start.
   std::vector<std::uint64_t> shared_slots;
 
-  Buffer<std::uint64_t> cycles;  ///< By event index. Empty if cycles are nanoseconds since `cycle_origin`.
+  Buffer<std::uint64_t> cycles;  ///< For each record. Empty if cycles are nanoseconds since `cycle_origin`.
   std::int64_t cycle_origin = 0;
 
-  /// Merging goes by each tracefile's greatest time so far. By event index; empty unless time steps back.
+  /// Merging goes by each tracefile's greatest time so far. For each record; empty unless time steps back.
   Buffer<std::int64_t> greatest_so_far;
   bool steps_back = false;
   TimeRange span;  ///< The least and the greatest time, if there are events.
@@ -46,8 +51,34 @@ struct Block : detail::BlockView {
   /// Decodes a block of a tracefile of `traces`. Damage becomes a hole, never an exception.
   void load(const TraceSet& traces, const Tracefile& source, std::uint32_t block_number);
 
-  [[nodiscard]] Time merge_key(const Event& event) const {
-    return steps_back ? Time{greatest_so_far[event.record.index()]} : event.time();
+  [[nodiscard]] static const Block& of(const Event& event) { return static_cast<const Block&>(*event.place.block); }
+  [[nodiscard]] Event event(const Record& record) const { return {detail::Place::of(*this, record, index_of(record))}; }
+  [[nodiscard]] std::uint64_t end_bits(const Record& record) const;
+  [[nodiscard]] Time merge_key(const Record& record) const {
+    return Time{steps_back ? greatest_so_far[index_of(record)] : record.time_ns};
+  }
+  [[nodiscard]] std::uint32_t index_of(const Record& record) const {
+    return static_cast<std::uint32_t>(&record - records.data());
+  }
+
+  /// Drops the events whose records fail the test.
+  template <class Test>
+  void keep_if(const Test& test) {
+    // Without a branch: which events are kept is hard to predict.
+    const auto compact = [&test, all = records.span()](auto& column) {
+      auto* out = column.begin();
+      const auto* in = column.begin();
+      for (const Record& record : all.first(column.size())) {
+        const auto step = static_cast<std::ptrdiff_t>(test(record));
+        *out = *in++;
+        out += step;
+      }
+      column.resize(static_cast<std::size_t>(out - column.begin()));
+    };
+    compact(ends);
+    compact(cycles);
+    compact(greatest_so_far);
+    compact(records);
   }
 
   // For decoders.
@@ -63,13 +94,22 @@ struct Block : detail::BlockView {
   /// Throws `DecodeError` if events were made out of a stretch of zeros, which many formats would take for events.
   void refuse_zeroed_events() const;
 
+  /// Drops all but the first events, in a block that has `ends`.
+  void truncate(std::size_t count) {
+    records.resize(count);
+    ends.resize(count);
+  }
+  /// Appends records for the caller to fill, in a block that has no `ends`.
+  std::span<Record> extend(std::size_t count);
+  [[nodiscard]] std::uint32_t route_of(std::uint32_t type_in_trace) const { return 2 * (first_type + type_in_trace); }
+
   /// For a decoder that wrote cycles in place of times.
   template <class ToTime>
   void convert_cycles(const ToTime& to_time) {
-    cycles.resize(events.size());
+    cycles.resize(records.size());
     std::int64_t previous = earliest.count();
-    for (std::size_t index = 0; index < events.size(); ++index) {
-      std::int64_t& time_ns = events[index].record.time_ns;
+    for (std::size_t index = 0; index < records.size(); ++index) {
+      std::int64_t& time_ns = records[index].time_ns;
       cycles[index] = static_cast<std::uint64_t>(time_ns);
       time_ns = Time{to_time(cycles[index])}.count();
       steps_back |= time_ns < std::exchange(previous, time_ns);
@@ -77,6 +117,8 @@ struct Block : detail::BlockView {
   }
 
  private:
+  friend class EventWriter;
+  void make_room(std::size_t count);
   void measure();
   void correct(const ClockCorrection& correction);
 };
@@ -86,38 +128,43 @@ class EventWriter {
  public:
   explicit EventWriter(Block& block)
       : block_{&block},
-        room_{block.events.data(), block.events.capacity()},
-        first_type_{block.first_type},
-        count_{static_cast<std::uint32_t>(block.events.size())},
-        previous_ns_{count_ == 0 ? earliest.count() : block.events[count_ - 1].record.time_ns} {}
+        records_{block.records.data()},
+        ends_{block.ends.data()},
+        room_{std::min(block.records.capacity(), block.ends.capacity())},
+        count_{block.records.size()},
+        first_route_{block.route_of(0)},
+        previous_ns_{count_ == 0 ? earliest.count() : block.records.back().time_ns} {}
   EventWriter(const EventWriter&) = delete;
   EventWriter& operator=(const EventWriter&) = delete;
   ~EventWriter() {
-    block_->events.resize(count_);
+    block_->truncate(count_);
     block_->steps_back |= steps_back_;
   }
 
   /// `type` is an index into the trace's own types.
   void add(std::uint64_t time_ns, std::uint32_t type, std::uint64_t begin_bits, std::uint64_t end_bits) {
-    if (count_ >= room_.size()) [[unlikely]] {
-      room_ = make_room(*block_, count_);
+    if (count_ >= room_) [[unlikely]] {
+      block_->truncate(count_);
+      block_->make_room(count_ + 1);
+      block_->ends.reserve(block_->records.capacity());
+      records_ = block_->records.data();
+      ends_ = block_->ends.data();
+      room_ = block_->records.capacity();
     }
     const auto time = static_cast<std::int64_t>(time_ns);
     steps_back_ |= time < std::exchange(previous_ns_, time);
-    room_[count_].record = {
-        time,  block_, static_cast<std::uint32_t>(begin_bits), static_cast<std::uint32_t>(end_bits), first_type_ + type,
-        count_};
-    ++count_;
+    records_[count_] = {time, static_cast<std::uint32_t>(begin_bits), first_route_ + (2 * type)};
+    ends_[count_++] = static_cast<std::uint32_t>(end_bits);
   }
-  [[nodiscard]] std::uint32_t size() const { return count_; }
+  [[nodiscard]] std::size_t size() const { return count_; }
 
  private:
-  static std::span<Event> make_room(Block& block, std::size_t count);
-
   Block* block_;
-  std::span<Event> room_;
-  std::uint32_t first_type_;
-  std::uint32_t count_;
+  Record* records_;
+  std::uint32_t* ends_;
+  std::size_t room_;
+  std::size_t count_;
+  std::uint32_t first_route_;
   std::int64_t previous_ns_;
   bool steps_back_ = false;
 };

@@ -21,7 +21,7 @@ struct ValueAccess {
     value.position_bits_ = walker.position;
     value.end_bits_ = walker.end;
     if (!type->fixed_bits) {
-      const auto shared = static_cast<const Block&>(*event.record.block).shared_slots.size();
+      const auto shared = Block::of(event).shared_slots.size();
       const std::span slots{walker.slots, std::tuple_size_v<Slots>};
       value.slots_.resize(event.type().slot_count + shared);
       std::ranges::copy(slots.last(shared), std::copy_n(slots.begin(), event.type().slot_count, value.slots_.begin()));
@@ -67,9 +67,9 @@ Walker walker_at_scope(const Event& event, Scope scope, Slots& slots) {
 }  // namespace
 
 std::uint64_t Event::cycles() const {
-  const auto& block = static_cast<const Block&>(*record.block);
-  return block.cycles.empty() ? static_cast<std::uint64_t>(record.time_ns - block.cycle_origin)
-                              : block.cycles[record.index()];
+  const Block& block = Block::of(*this);
+  return block.cycles.empty() ? static_cast<std::uint64_t>(place.time_ns - block.cycle_origin)
+                              : block.cycles[place.index];
 }
 
 std::span<const std::uint8_t> Event::payload_bytes() const {
@@ -77,7 +77,8 @@ std::span<const std::uint8_t> Event::payload_bytes() const {
   Slots slots;
   Walker walker = walker_at_scope(*this, Scope::payload, slots);
   walker.align(type().payload->alignment_bits);
-  return {walker.data + (walker.position / 8), walker.data + ((walker.end + 7) / 8)};
+  const Block& block = Block::of(*this);
+  return {walker.data + (walker.position / 8), block.data + ((block.end_bits(block.records[place.index]) + 7) / 8)};
 }
 
 std::optional<Value> Event::find(std::string_view path) const {

@@ -33,21 +33,22 @@ std::string describe(Wanted wanted) {
   return wanted.what == Wanted::Class::view ? "a std::string_view" : "a std::string";
 }
 
+/// Whether the field is always as far from the event's first byte.
+bool stays_put(const FieldPath& path) {
+  return path.scope != Scope::block && path.turns.empty() && path.prefix.is_fixed() && path.prefix.alignment_bits >= 8;
+}
+
+bool is_plain_integer(const FieldType& type) {
+  return type.is_integral() && type.size_bits != 0 && !type.bits_reversed;
+}
+
 Accessor accessor_for(const FieldPath& path) {
-  Accessor accessor{.path = &path};
   const FieldType& type = *path.type;
-  const std::uint64_t offset_bits = path.prefix.tail_bits;
-  const auto reach = static_cast<unsigned>(offset_bits % 8) + type.size_bits;
-  const bool is_one_load = path.scope != Scope::block && path.turns.empty() && path.prefix.is_fixed() &&
-                           path.prefix.alignment_bits >= 8 && type.is_integral() && type.size_bits != 0 &&
-                           !type.bits_reversed && reach <= 64;
-  if (!is_one_load) return accessor;
-  accessor.mask = type.is_signed ? low_mask(64) : low_mask(type.size_bits);
-  accessor.offset_bytes = static_cast<std::uint32_t>(offset_bits / 8);
-  accessor.left_shift = static_cast<std::uint8_t>(type.byte_order == ByteOrder::little ? 64 - reach : offset_bits % 8);
-  accessor.right_shift = static_cast<std::uint8_t>(64 - type.size_bits);
-  accessor.swapped = type.byte_order != native_order;
-  return accessor;
+  const bool is_one_load = stays_put(path) && is_plain_integer(type) && path.prefix.tail_bits % 8 == 0 &&
+                           type.byte_order == ByteOrder::little && native_order == ByteOrder::little;
+  if (!is_one_load) return {.path = &path};
+  const std::uint64_t sign = type.is_signed ? std::uint64_t{1} << (type.size_bits - 1) : 0;
+  return {low_mask(type.size_bits), sign, path.prefix.tail_bits / 8, &path};
 }
 
 std::optional<FieldPath> choose_path(const EventType& type, std::span<const std::string_view> paths, Wanted wanted) {
@@ -90,6 +91,11 @@ Accessors resolve(std::span<const EventType* const> types, std::span<const std::
 }
 
 bool read(const Event& event, const FieldPath& path, std::uint64_t& value) {
+  if (const FieldType& type = *path.type; stays_put(path) && is_plain_integer(type)) {
+    value = load_bits(event.place.fields, path.prefix.tail_bits, type.size_bits, type.byte_order);
+    if (type.is_signed) value = sign_extend(value, type.size_bits);
+    return true;
+  }
   return read_with(event, path, [&](Walker& walker, const FieldType& type) { value = walker.integer(type); });
 }
 
@@ -107,9 +113,8 @@ bool read(const Event& event, const FieldPath& path, double& value) {
 bool read(const Event& event, const FieldPath& path, std::string_view& value) {
   const FieldType& type = *path.type;
   // Thread names are such strings, and the scheduler's events are full of them.
-  if (type.kind == Kind::string && type.fixed_bits && path.scope != Scope::block && path.turns.empty() &&
-      path.prefix.is_fixed()) {
-    const auto* const text = event.record.block->data + ((event.record.begin_bits + path.prefix.tail_bits) / 8);
+  if (type.kind == Kind::string && type.fixed_bits && stays_put(path)) {
+    const auto* const text = event.place.fields + (path.prefix.tail_bits / 8);
     value = {reinterpret_cast<const char*>(text), type.length};
     value = value.substr(0, value.find('\0'));
     return true;

@@ -90,12 +90,12 @@ std::optional<detail::FieldPath> find_path(const EventType& type, std::string_vi
 }
 
 Walker walker_at(const Event& event, Scope scope, Slots& slots) {
-  const auto& block = static_cast<const Block&>(*event.record.block);
+  const Block& block = Block::of(event);
   const EventType& type = event.type();
   std::fill_n(slots.begin(), type.slot_count, 0);
   std::ranges::copy_backward(block.shared_slots, slots.end());
-  const std::uint64_t begin = event.record.begin_bits;
-  const std::uint64_t end = event.record.end_bits;
+  const std::uint64_t begin = block.records[event.place.index].begin_bits;
+  const std::uint64_t end = block.ends.empty() ? block.bytes.size() * 8 : block.ends[event.place.index];
   if (scope == Scope::block) return {block.data, block.scope_begin_bits, end, 0, slots.data()};
   if (type.aligns_from_own_start) return {block.data + (begin / 8), 0, end - begin, 0, slots.data()};
   return {block.data, begin, end, begin, slots.data()};

@@ -18,8 +18,8 @@ std::vector<Time> choose_bounds(const Release& release) {
   std::vector<Time> samples;
   std::size_t next = stride / 2;
   for (const Slice& slice : release.slices) {
-    for (; next < slice.events.size(); next += stride) samples.push_back(slice.key(slice.events[next]));
-    next -= slice.events.size();
+    for (; next < slice.records.size(); next += stride) samples.push_back(slice.key(slice.records[next]));
+    next -= slice.records.size();
   }
   std::ranges::sort(samples);
   const std::size_t count = (samples.size() + (samples_per_window / 2)) / samples_per_window;
@@ -42,14 +42,14 @@ BlockRange::BlockRange(const Tracefile& tracefile, TimeRange range)
 
 Decoded Decoded::of(const Block& block) {
   Decoded decoded;
-  if (!block.events.empty()) {
-    decoded.first = block.events[0].time();
+  if (!block.records.empty()) {
+    decoded.first = block.records[0].time();
     decoded.greatest = block.span.end;
   }
   for (const auto& [events_before, next_event, hole] : block.holes) {
     Gap& gap = decoded.gaps.emplace_back(hole);
-    if (events_before > 0) gap.begin = block.merge_key(block.events[events_before - 1]) + Time{1};
-    if (next_event < block.events.size()) gap.end = std::max(gap.begin, block.events[next_event].time());
+    if (events_before > 0) gap.begin = block.merge_key(block.records[events_before - 1]) + Time{1};
+    if (next_event < block.records.size()) gap.end = std::max(gap.begin, block.records[next_event].time());
   }
   return decoded;
 }
@@ -96,11 +96,11 @@ void Cutter::admit(Decoded decoded, std::deque<Window>& windows) {
   Lane& lane = lanes_[turn.rank];
   track_gaps(lane, decoded, turn);
   if (decoded.block) {
-    events_since_cut_ += decoded.block->events.size();
+    events_since_cut_ += decoded.block->records.size();
     bytes_since_cut_ += decoded.block->bytes.size();
-    Slice slice{decoded.block.get(), decoded.block->events.span(), lane.greatest};
-    slice.take_before(resume_);
-    held_[{turn.rank, turn.number}] = {slice, std::move(decoded.block)};
+    Slice slice{decoded.block.get(), decoded.block->records.span(), lane.greatest};
+    if (resume_ != earliest) slice.records = slice.records.subspan(slice.count_before(resume_));
+    held_.push_back({slice, std::move(decoded.block)});
   }
   lane.greatest = std::max(lane.greatest, decoded.greatest);
   if (turn.number + 1 < lane.last_block)
@@ -114,16 +114,31 @@ void Cutter::admit(Decoded decoded, std::deque<Window>& windows) {
 
 Release Cutter::release_below_horizon() {
   const BlockTurn horizon = wanted().value_or(BlockTurn{latest});
+  const auto place = [](const Held& held) { return std::pair{held.block->rank, held.block->number}; };
+  const auto newcomers = held_.begin() + static_cast<std::ptrdiff_t>(held_in_order_);
+  std::ranges::sort(newcomers, held_.end(), {}, place);
+  std::ranges::inplace_merge(held_, newcomers, {}, place);
+
   Release release;
-  for (auto entry = held_.begin(); entry != held_.end();) {
-    auto& [rest, block] = entry->second;
-    const bool wins_ties = entry->first.first <= horizon.rank;
-    if (const Slice taken = rest.take_before(horizon.time + Time{wins_ties ? 1 : 0}); !taken.events.empty()) {
-      release.slices.push_back(taken);
-      release.blocks.push_back(block);
+  const auto take = [&release](std::span<Held> from, Time bound) {
+    std::vector<Slice> slices(from.size());
+    std::ranges::transform(from, slices.begin(), &Held::slice);
+    std::vector<std::uint32_t> counts;
+    count_before(slices, bound, counts);
+    for (std::size_t index = 0; index < from.size(); ++index) {
+      if (counts[index] == 0) continue;
+      Slice& rest = from[index].slice;
+      release.slices.push_back({rest.block, rest.records.first(counts[index]), rest.floor});
+      release.blocks.push_back(from[index].block);
+      rest.records = rest.records.subspan(counts[index]);
     }
-    entry = rest.events.empty() ? held_.erase(entry) : std::next(entry);
-  }
+  };
+  const auto losing_ties =
+      std::ranges::partition_point(held_, [&](const Held& held) { return held.block->rank <= horizon.rank; });
+  take({held_.begin(), losing_ties}, horizon.time + Time{1});
+  take({losing_ties, held_.end()}, horizon.time);
+  std::erase_if(held_, [](const Held& held) { return held.slice.records.empty(); });
+  held_in_order_ = held_.size();
   return release;
 }
 

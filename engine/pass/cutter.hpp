@@ -3,7 +3,6 @@
 #include <boost/heap/d_ary_heap.hpp>
 #include <cstdint>
 #include <deque>
-#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -63,6 +62,7 @@ class Cutter {
     Time greatest = earliest;
     std::vector<Gap> open_gaps;  ///< They end at the next good event.
   };
+
   struct Held {
     Slice slice;
     std::shared_ptr<const Block> block;
@@ -77,7 +77,8 @@ class Cutter {
   Time resume_;
   std::vector<Lane> lanes_;
   BlockQueue frontier_;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, Held> held_;  ///< By rank and block number.
+  std::vector<Held> held_;  ///< By rank and block number, but for those admitted since the last cut.
+  std::size_t held_in_order_ = 0;
   std::vector<Gap> gaps_;
   std::size_t events_since_cut_ = 0;
   std::size_t bytes_since_cut_ = 0;

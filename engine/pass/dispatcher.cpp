@@ -37,10 +37,10 @@ void Dispatcher::deliver_gaps_up_to(Time time) {
 void Dispatcher::select_and_deliver(std::span<const Event> events) {
   const Pass& pass = plan_->pass();
   const bool* const stop = plan_->ordered_hooks().requests().stop.get();
-  for (const Event& event : events) {
-    const bool selected =
-        event.record.place < detail::Record::filtered_out && pass.limit != 0U && plan_->passes_in_order(event);
-    plan_->ordered_router().deliver(event, !selected);
+  for (Event event : events) {
+    const bool selected = event.is_selected() && pass.limit != 0U && plan_->passes_in_order(event);
+    if (!selected) event.place.route |= Record::hidden;
+    plan_->ordered_router().deliver({&event, 1}, false);
     if (selected) summary_.add({1, 0, TimeRange{event.time(), event.time()}});
     if (selected && pass.renderer != nullptr) selected_.push_back(event);
     if (pass.limit == summary_.events || (stop != nullptr && *stop)) {

@@ -13,10 +13,11 @@ Pipeline::Pipeline(const Plan& plan, Dispatcher& dispatcher, unsigned threads)
     : plan_{&plan},
       dispatcher_{&dispatcher},
       threads_{threads},
-      mergers_(threads),
+
       cutter_{plan.traces(), plan.needed(), plan.pass().resume.value_or(earliest)},
       idle_workers_(threads) {
   std::iota(idle_workers_.begin(), idle_workers_.end(), 0);
+  while (mergers_.size() < threads) mergers_.emplace_back(&arena_);
   for (const Tracefile* tracefile : plan.traces().tracefiles()) {
     const BlockRange& blocks = undecoded_.emplace_back(*tracefile, plan.needed());
     queue_block(tracefile->rank, blocks.first);
@@ -131,7 +132,7 @@ void Pipeline::decode(Lock& lock, Crew& crew, unsigned worker) {
       block->load(plan_->traces(), *plan_->traces().tracefiles()[turn.rank], turn.number);
       arrival.decoded = Decoded::of(*block);
       arrival.summary = plan_->sift(*block, worker);
-      if (!block->events.empty()) arrival.decoded.block = std::move(block);
+      if (!block->records.empty()) arrival.decoded.block = std::move(block);
     } catch (...) {
       // Raised when its turn comes, so that the same failure is reported for any number of threads.
       arrival.failure = std::current_exception();
@@ -141,7 +142,7 @@ void Pipeline::decode(Lock& lock, Crew& crew, unsigned worker) {
 }
 
 void Pipeline::merge(Lock& lock, Crew& crew, unsigned worker) {
-  Merged& merged = *merged_.emplace_back(take_spare(spare_, worker));
+  Merged& merged = *merged_.emplace_back(spare_.take(worker, arena_));
   merged.worker = worker;
   merged.window = std::move(unmerged_.front());
   unmerged_.pop_front();
@@ -170,7 +171,7 @@ void Pipeline::dispatch(Lock& lock, Crew& crew) {
   dispatching_ = false;
   ended_ |= !goes_on;
   const unsigned worker = merged->worker;
-  spare_.emplace_back(worker, std::move(merged));
+  spare_.put(worker, std::move(merged));
 }
 
 }  // namespace tracebraid

@@ -36,6 +36,8 @@ class Pipeline {
     std::exception_ptr failure;
   };
   struct Merged {
+    explicit Merged(Arena* arena) : events{arena} {}
+
     Window window;
     Buffer<Event> events;
     std::string rendered;
@@ -60,8 +62,9 @@ class Pipeline {
   const Plan* plan_;
   Dispatcher* dispatcher_;
   unsigned threads_;
-  BlockPool pool_;
-  std::vector<WindowMerger> mergers_;
+  Arena arena_;
+  BlockPool pool_{arena_};
+  std::deque<WindowMerger> mergers_;
 
   std::mutex mutex_;
   Cutter cutter_;
@@ -71,7 +74,7 @@ class Pipeline {
   std::uint64_t arriving_bytes_ = 0;
   std::deque<Window> unmerged_;
   std::deque<std::unique_ptr<Merged>> merged_;
-  std::vector<std::pair<unsigned, std::unique_ptr<Merged>>> spare_;
+  Spares<Merged> spare_;
   std::vector<unsigned> idle_workers_;
   unsigned crew_size_ = 1;
   bool dispatching_ = false;

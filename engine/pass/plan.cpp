@@ -14,17 +14,6 @@ constexpr std::uint8_t rejected = 0;
 constexpr std::uint8_t accepted = 1;
 constexpr std::uint8_t tested = 2;
 
-template <class Keep>
-void keep_if(Buffer<Event>& events, const Keep& keep) {
-  // Without a branch: which events are kept is hard to predict.
-  Event* out = events.begin();
-  for (const Event event : events) {
-    *out = event;
-    out += static_cast<std::ptrdiff_t>(keep(event));
-  }
-  events.resize(static_cast<std::size_t>(out - events.begin()));
-}
-
 void append_new(std::vector<std::string>& lines, const std::vector<std::string>& more) {
   for (const std::string& line : more) {
     if (std::ranges::find(lines, line) == lines.end()) lines.push_back(line);
@@ -79,9 +68,9 @@ void Plan::decide_what_to_keep() {
       if (!one.possible) verdict = rejected;
     }
     verdicts_.push_back(verdict);
-    const bool kept = takes_all || ordered_router_->wants(type->index, false);
+    const bool kept = takes_all || ordered_router_->wants(2 * type->index);
     kept_.push_back(static_cast<std::uint8_t>(kept));
-    kept_.push_back(static_cast<std::uint8_t>(ordered_router_->wants(type->index, true)));
+    kept_.push_back(static_cast<std::uint8_t>(ordered_router_->wants((2 * type->index) + Record::hidden)));
     keeps_all_ &= kept;
     keeps_none_ &= !kept;
   }
@@ -105,25 +94,24 @@ void Plan::check_options() const {
 
 bool Plan::passes(const Event& event, bool in_order) const {
   return std::ranges::all_of(ordered_.requests().filters, [&](const auto& verdicts) {
-    const Verdict& verdict = verdicts[event.record.type];
+    const Verdict& verdict = verdicts[event.type_index()];
     return !verdict.test || verdict.needs_order != in_order || verdict.test(event);
   });
 }
 
 Summary Plan::mark(Block& block) const {
-  if (block.span.end > range_.end)
-    keep_if(block.events, [this](const Event& event) { return event.time() <= range_.end; });
+  if (block.span.end > range_.end) block.keep_if([this](const Record& record) { return record.time() <= range_.end; });
   Summary summary;
   TimeRange span{latest, earliest};
   const Time begin = range_.begin;
   const std::uint8_t* const verdicts = verdicts_.data();
-  for (Event& event : block.events) {
-    const std::uint8_t verdict = verdicts[event.record.type];
-    if (verdict != rejected && event.time() >= begin && (verdict == accepted || passes(event, false))) {
+  for (Record& record : block.records) {
+    const std::uint8_t verdict = verdicts[record.type()];
+    if (verdict != rejected && record.time() >= begin && (verdict == accepted || passes(block.event(record), false))) {
       ++summary.events;
-      span = {std::min(span.begin, event.time()), std::max(span.end, event.time())};
+      span = {std::min(span.begin, record.time()), std::max(span.end, record.time())};
     } else {
-      event.record.place |= detail::Record::filtered_out;
+      record.route |= Record::hidden;
     }
   }
   if (summary.events != 0) summary.span = span;
@@ -131,22 +119,20 @@ Summary Plan::mark(Block& block) const {
 }
 
 Summary Plan::sift(Block& block, unsigned worker) const {
-  if (block.events.empty()) return {};
-  const std::size_t decoded = block.events.size();
+  if (block.records.empty()) return {};
+  const std::size_t decoded = block.records.size();
   const bool unfiltered =
       ordered_.requests().filters.empty() && range_.contains(block.span.begin) && range_.contains(block.span.end);
   const Summary summary = unfiltered ? Summary{decoded, 0, block.span} : mark(block);
   const bool all_selected = summary.events == decoded;
 
   const Router& mergeable = workers_[worker].router;
-  mergeable.deliver(block.events.span(), all_selected && mergeable.wants_every_type());
+  mergeable.deliver(block, all_selected && mergeable.wants_every_type());
 
   if (keeps_none_) {
-    block.events.clear();
+    block.truncate(0);
   } else if (!keeps_all_ || !all_selected) {
-    keep_if(block.events, [kept = kept_.data()](const Event& event) {
-      return kept[(2 * event.record.type) + (event.record.place / detail::Record::filtered_out)];
-    });
+    block.keep_if([kept = kept_.data()](const Record& record) { return kept[record.route]; });
   }
   return selects_in_order_ ? Summary{} : summary;
 }

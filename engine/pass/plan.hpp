@@ -58,7 +58,7 @@ class Plan {
   std::unique_ptr<Router> ordered_router_;
   std::vector<Worker> workers_;
   bool selects_in_order_ = false;
-  std::vector<std::uint8_t> kept_;      ///< Two for each type: as it is, and filtered out.
+  std::vector<std::uint8_t> kept_;      ///< By route.
   std::vector<std::uint8_t> verdicts_;  ///< By type: `rejected`, `accepted` or `tested`.
   bool keeps_all_ = true;
   bool keeps_none_ = true;

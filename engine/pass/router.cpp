@@ -5,70 +5,76 @@
 
 namespace tracebraid {
 
-Router::Router(const HookGroup& group, std::size_t type_count) : subscriptions_{group.requests().subscriptions} {
-  std::vector<const HookGroup::Subscribed*> in_order;
-  for (const auto& subscription : subscriptions_) in_order.push_back(&subscription);
+Router::Router(const HookGroup& group, std::size_t type_count)
+    : subscription_count_{group.requests().subscriptions.size()}, routes_(2 * type_count) {
+  using List = std::vector<const HookGroup::Subscribed*>;
+  List in_order;
+  for (const auto& subscription : group.requests().subscriptions) in_order.push_back(&subscription);
   std::ranges::stable_sort(in_order, {}, [](auto* one) { return std::tie(one->priority, one->hook); });
 
-  std::vector<std::vector<const HookGroup::Subscribed*>> lists(2 * type_count);
+  std::vector<List> lists(routes_.size());
   for (const auto* subscription : in_order) {
     for (const EventType* type : subscription->types) {
       lists[2 * std::size_t{type->index}].push_back(subscription);
-      if (subscription->unfiltered) lists[(2 * std::size_t{type->index}) + 1].push_back(subscription);
+      if (subscription->unfiltered)
+        lists[(2 * std::size_t{type->index}) + detail::Record::hidden].push_back(subscription);
     }
   }
 
-  // Types with the same callbacks share a list, so that few cache lines hold them all.
-  std::map<std::vector<const HookGroup::Subscribed*>, std::size_t> starts;
-  for (const auto& list : lists) {
-    if (!starts.try_emplace(list, calls_.size()).second) continue;
-
-    for (const auto* one : list) calls_.push_back({one->callback.one, one->callback.function.get(), &one->hook});
-    calls_.emplace_back();
+  // Routes with the same callbacks share a list, so that few cache lines hold them all.
+  std::map<List, std::vector<std::size_t>> sharers;
+  for (std::size_t route = 0; route < lists.size(); ++route) {
+    if (!lists[route].empty()) sharers[lists[route]].push_back(route);
   }
-  for (const auto& list : lists) routes_.push_back(&calls_[starts[list]]);
-  for (std::uint32_t type = 0; type < type_count; ++type) wants_every_type_ &= wants(type, false);
+  for (const auto& [list, routes] : sharers) {
+    std::vector<Call>& calls = lists_.emplace_back();
+    for (const auto* one : list) calls.push_back({one->callback.function.get(), one->callback.on_merged, one});
+    // A table for each of a few callbacks is small, but thousands of traces would make for thousands of large ones.
+    constexpr std::size_t most_run_bytes = 16U << 20;
+    const bool has_runs = list.size() == 1 && runs_.size() * routes_.size() < most_run_bytes;
+    detail::Takes* const run = has_runs ? runs_.emplace_back(routes_.size()).data() : nullptr;
+    for (const std::size_t route : routes) {
+      routes_[route] = {calls, run};
+      if (has_runs) run[route] = detail::Takes::yes;
+    }
+  }
+  for (std::uint32_t type = 0; type < type_count; ++type) wants_every_type_ &= wants(2 * type);
 }
 
-void Router::deliver(const Event& event, bool filtered_out) const {
-  const Call* call = routes_[(2 * event.record.type) + static_cast<unsigned>(filtered_out)];
-  try {
-    for (; call->function != nullptr; ++call) call->function(call->self, event);
-  } catch (...) {
-    blame(*call->hook, &event);
+template <class Events>
+void Router::deliver(const Events events, std::size_t count, bool all_wanted) const {
+  if (subscription_count_ == 0) return;
+  const Route* const routes = routes_.data();
+  const bool is_one_run = all_wanted && subscription_count_ == 1;
+  for (std::size_t next = 0; next < count;) {
+    const Route& route = routes[events.route(next)];
+    detail::Run run{next + 1, route.run != nullptr ? count : next + 1, is_one_run ? nullptr : route.run};
+    for (const Call& call : route.calls) {
+      run.next = next;
+      try {
+        if constexpr (std::same_as<Events, detail::MergedEvents>) {
+          call.on_merged(call.function, events.events, events.prefetch_below, run);
+        } else {
+          call.subscription->callback.on_block(call.function, *events.block, events.records, run);
+        }
+      } catch (...) {
+        const Event& event = events[run.next];
+        blame(call.subscription->hook, &event);
+      }
+    }
+    next = run.next;
   }
 }
 
 void Router::deliver(std::span<const Event> events, bool all_wanted) const {
-  if (subscriptions_.empty()) return;
-  const Event* next = events.data();
-  const Event* const end = next + events.size();
-  if (all_wanted && subscriptions_.size() == 1) {
-    const auto& only = subscriptions_.front();
-    try {
-      only.callback.each(only.callback.function.get(), next, end);
-    } catch (...) {
-      blame(only.hook, next);
-    }
-    return;
-  }
-  // The events, and the blocks that hold their fields, were written by another core a while ago.
-  constexpr std::ptrdiff_t lookahead = 12;
-  const Call* const* const routes = routes_.data();
-  const Call* call = nullptr;
-  try {
-    for (; next != end; ++next) {
-      __builtin_prefetch(next + (4 * lookahead));
-      const detail::Record& soon = next[end - next > lookahead ? lookahead : 0].record;
-      const std::uint8_t* const fields = soon.block->data + (soon.begin_bits / 8);
-      __builtin_prefetch(fields);
-      __builtin_prefetch(fields + 31);
-      call = routes[(2 * next->record.type) + (next->record.place / detail::Record::filtered_out)];
-      for (; call->function != nullptr; ++call) call->function(call->self, *next);
-    }
-  } catch (...) {
-    blame(*call->hook, next);
-  }
+  // A lone callback may well read no field. If it does, the processor sees the pattern by itself.
+  const bool prefetches = subscription_count_ > 1 && events.size() > detail::MergedEvents::lookahead;
+  const std::size_t below = prefetches ? events.size() - detail::MergedEvents::lookahead : 0;
+  deliver(detail::MergedEvents{events.data(), below}, events.size(), all_wanted);
+}
+
+void Router::deliver(const Block& block, bool all_wanted) const {
+  deliver(detail::BlockEvents{&block, block.records.data()}, block.records.size(), all_wanted);
 }
 
 }  // namespace tracebraid

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <span>
 #include <vector>
 
+#include "engine/decode/block.hpp"
 #include "engine/pass/hook_group.hpp"
 
 namespace tracebraid {
@@ -14,26 +16,33 @@ class Router {
   /// `group` must be complete, and outlive the router.
   Router(const HookGroup& group, std::size_t type_count);
 
-  /// Whether any callback takes an event of this type that a filter has, or has not, rejected.
-  [[nodiscard]] bool wants(std::uint32_t type, bool filtered_out) const {
-    return routes_[(2 * type) + static_cast<unsigned>(filtered_out)]->function != nullptr;
-  }
+  /// Whether any callback takes the events of a `Record::route`.
+  [[nodiscard]] bool wants(std::uint32_t route) const { return !routes_[route].calls.empty(); }
+
   [[nodiscard]] bool wants_every_type() const { return wants_every_type_; }
 
-  void deliver(const Event& event, bool filtered_out) const;
-  /// `all_wanted` promises that `wants` holds for each event, which lets a lone callback be inlined in the loop.
+  /// `all_wanted` promises that `wants` holds for each event, which spares a lone callback the question.
   void deliver(std::span<const Event> events, bool all_wanted) const;
+  void deliver(const Block& block, bool all_wanted) const;
 
  private:
   struct Call {
-    void (*function)(void*, const Event&) = nullptr;
-    void* self = nullptr;
-    const std::string* hook = nullptr;
+    void* function;
+    decltype(detail::Callback::on_merged) on_merged;
+    const HookGroup::Subscribed* subscription;
+  };
+  struct Route {
+    std::span<const Call> calls;
+    const detail::Takes* run = nullptr;  ///< If it has one callback: which routes have that one alone too.
   };
 
-  std::span<const HookGroup::Subscribed> subscriptions_;
-  std::vector<Call> calls_;          ///< Lists, each ended by a null function.
-  std::vector<const Call*> routes_;  ///< Two for each type: as it is, and filtered out.
+  template <class Events>
+  void deliver(Events events, std::size_t count, bool all_wanted) const;
+
+  std::size_t subscription_count_;
+  std::deque<std::vector<Call>> lists_;
+  std::deque<std::vector<detail::Takes>> runs_;
+  std::vector<Route> routes_;
   bool wants_every_type_ = true;
 };
 

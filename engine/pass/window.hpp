@@ -7,30 +7,27 @@
 #include <vector>
 
 #include "engine/decode/block.hpp"
+#include "engine/pass/word_merge.hpp"
 
 namespace tracebraid {
 
 /// Consecutive events of one block.
 struct Slice {
   const Block* block = nullptr;
-  std::span<const Event> events;
+  std::span<const Record> records;
   Time floor = earliest;  ///< The greatest time in the tracefile's earlier blocks.
 
   /// Keys never fall within a tracefile, and sorting on them gives the order of a heap merge on event times.
-  [[nodiscard]] Time key(const Event& event) const { return std::max(floor, block->merge_key(event)); }
-
-  /// Removes the events whose keys are below `bound`, and returns them.
-  Slice take_before(Time bound) {
-    const auto is_before = [&](const Event& event) { return key(event) < bound; };
-    // With many tracefiles the split is near the front, and each probe further off is a cache miss.
-    std::size_t reach = 128;
-    while (reach < events.size() && is_before(events[reach])) reach *= 4;
-    const auto split = std::ranges::partition_point(events.first(std::min(reach, events.size())), is_before);
-    const Slice taken{block, {events.begin(), split}, floor};
-    events = {split, events.end()};
-    return taken;
+  [[nodiscard]] Time key(const Record& record) const { return std::max(floor, block->merge_key(record)); }
+  [[nodiscard]] std::size_t count_before(Time bound) const {
+    return static_cast<std::size_t>(
+        std::ranges::partition_point(records, [&](const Record& record) { return key(record) < bound; }) -
+        records.begin());
   }
 };
+
+/// Finds how many events of each slice have keys below `bound`.
+void count_before(std::span<const Slice> slices, Time bound, std::vector<std::uint32_t>& counts);
 
 /// Events that nothing still undecoded can precede.
 struct Release {
@@ -52,18 +49,33 @@ struct Window {
 /// Puts a window's events in order: by key, then by slice. It keeps its scratch memory from one window to the next.
 class WindowMerger {
  public:
+  explicit WindowMerger(Arena* arena = nullptr, const WordMerge& words = WordMerge::chosen())
+      : word_merge_{&words}, words_{arena} {}
+
   void merge(const Window& window, Buffer<Event>& merged);
 
   // The two methods that `merge` chooses between.
   static void merge_with_heap(std::span<const Slice> slices, Buffer<Event>& merged);
   /// False if the window's keys are too far apart to pack.
-  bool merge_with_radix_sort(std::span<const Slice> slices, Buffer<Event>& merged);
+  bool merge_in_pairs(std::span<const Slice> slices, Buffer<Event>& merged);
 
  private:
+  struct Source {
+    const Record* records;
+    const std::uint8_t* data;
+    const Block* block;
+    std::size_t first_index;
+  };
+  using Run = std::span<std::uint64_t>;
+
+  /// Merges `runs_`, with the room that follows them in `words_`.
+  Run merge_runs(std::span<std::uint64_t> room);
+
+  const WordMerge* word_merge_;
   std::vector<Slice> slices_;
-  std::vector<const Event*> starts_;
+  std::vector<Source> sources_;
+  std::vector<Run> runs_;
   Buffer<std::uint64_t> words_;
-  Buffer<std::uint64_t> scratch_;
 };
 
 }  // namespace tracebraid

@@ -20,16 +20,6 @@ void bind(const Event& event, Task& task, std::int64_t descriptor, const KnownNa
   }
 }
 
-inline const KnownName* bound_file(const Task& task, std::int64_t descriptor) {
-  if (!task.files) return nullptr;
-  const Descriptor bound = task.files->get(descriptor);
-  return bound.since < static_cast<const Kernel*>(task.machine)->blind_until ? nullptr : bound.file;
-}
-
-[[gnu::cold, gnu::noinline]] const KnownName* unknown_file(NamePool& names, std::int64_t descriptor) {
-  return names.get(descriptor < 0 ? "unknown" : fmt::format("unknown (fd {})", descriptor));
-}
-
 void apply_fcntl(const Event& event, Task& task, std::int64_t result) {
   const OpenCall& call = task.call;
   if (call.command == duplicate || call.command == duplicate_closing)
@@ -92,33 +82,18 @@ Descriptors::Descriptors(std::span<const EventType* const> types, NamePool& name
       value_{types, "arg"},
       path_{types, std::array{"filename"sv, "pathname"sv}},
       raw_{{{types, "args[0]"}, {types, "args[1]"}, {types, "args[2]"}}},
-      pair_{{{types, std::array{"fildes[0]"sv, "socket[0]"sv}}, {types, std::array{"fildes[1]"sv, "socket[1]"sv}}}},
-      are_raw_{std::ranges::all_of(types, [this](const EventType* type) { return raw_[0].exists_in(*type); })} {}
+      pair_{{{types, std::array{"fildes[0]"sv, "socket[0]"sv}}, {types, std::array{"fildes[1]"sv, "socket[1]"sv}}}} {}
 
-[[gnu::always_inline]] inline std::int64_t Descriptors::argument(const Event& event, const IntegerField& named,
-                                                                 std::size_t place) const {
-  return static_cast<std::int32_t>(event[are_raw_ ? raw_[place] : named].value_or(-1));
+std::int64_t Descriptors::argument(const Event& event, const IntegerField& named, std::size_t place) const {
+  const auto raw = event[raw_[place]];
+  return static_cast<std::int32_t>(raw ? *raw : event[named].value_or(-1));
 }
 
-const KnownName* Descriptors::file_of(const Task& task, std::int64_t descriptor) const {
-  if (const KnownName* file = bound_file(task, descriptor)) return file;
-  const KnownName*& name = unknown_[descriptor];
-  if (name == nullptr) name = unknown_file(*names_, descriptor);
-  return name;
+const KnownName* Descriptors::name_unknown(std::int64_t descriptor) const {
+  return unknown_[descriptor] = names_->get(descriptor < 0 ? "unknown" : fmt::format("unknown (fd {})", descriptor));
 }
 
-[[gnu::flatten]] void Descriptors::enter(const Event& event, Task& task) const {
-  OpenCall& call = task.call;
-  const Effect effect = call.name->effect;
-  if (effect != Effect::read && effect != Effect::write) {
-    enter_rare(event, task);
-    return;
-  }
-  const std::int64_t descriptor = argument(event, descriptor_, 0);
-  (effect == Effect::read ? call.source : call.destination) = file_of(task, descriptor);
-}
-
-[[gnu::noinline]] void Descriptors::enter_rare(const Event& event, Task& task) const {
+void Descriptors::enter_rare(const Event& event, Task& task) const {
   OpenCall& call = task.call;
   switch (call.name->effect) {
     case Effect::copy:
@@ -143,7 +118,7 @@ const KnownName* Descriptors::file_of(const Task& task, std::int64_t descriptor)
     case Effect::dup:
     case Effect::dup3:
       call.descriptor = argument(event, descriptor_, 0);
-      call.source = bound_file(task, call.descriptor);
+      call.source = task.bound_file(call.descriptor);
       call.flags = call.name->effect == Effect::dup
                        ? 0
                        : argument(event, call.name->effect == Effect::fcntl ? value_ : flags_, 2);

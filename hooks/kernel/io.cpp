@@ -9,15 +9,12 @@ namespace {
 class InputOutput final : public Hook {
  public:
   explicit InputOutput(OrderedSetup& setup) : state_{&setup.require<State>()}, files_(state_->machines().size()) {
-    state_->on_syscall(setup, [this](const Event& /*event*/, const Syscall& call) {
-      if (call.result <= 0) return;
-      const auto count = [&](const Name* file, std::uint64_t Bytes::* direction) {
-        if (file == nullptr) return;
-        threads_[call.thread].*direction += static_cast<std::uint64_t>(call.result);
-        files_[call.thread->machine->index][file].*direction += static_cast<std::uint64_t>(call.result);
-      };
-      count(call.source, &Bytes::read);
-      count(call.destination, &Bytes::written);
+    state_->on_syscalls([this](std::span<const Syscall> calls) {
+      for (const Syscall& call : calls) {
+        if (call.result <= 0) continue;
+        if (call.source != nullptr) count(call, call.source, &Bytes::read);
+        if (call.destination != nullptr) count(call, call.destination, &Bytes::written);
+      }
     });
     state_->on_block_request(setup, [this](const Event& /*event*/, const BlockRequest& request) {
       requests_[{request.machine->index, request.device, request.is_write}].add(length_ns(request));
@@ -60,6 +57,11 @@ class InputOutput final : public Hook {
     std::uint64_t read = 0;
     std::uint64_t written = 0;
   };
+
+  [[gnu::always_inline]] void count(const Syscall& call, const Name* file, std::uint64_t Bytes::* direction) {
+    threads_[call.thread].*direction += static_cast<std::uint64_t>(call.result);
+    files_[call.thread->machine->index][file].*direction += static_cast<std::uint64_t>(call.result);
+  }
 
   const State* state_;
   Per<Thread, Bytes> threads_;

@@ -13,13 +13,11 @@ template <class T>
 class NumberMap {
  public:
   T& operator[](std::int64_t number) {
-    return static_cast<std::uint64_t>(number) < small_.size() ? small_[number] : add(number);
+    return static_cast<std::uint64_t>(number) < small_count_ ? small_[number] : add(number);
   }
 
   [[nodiscard]] T get(std::int64_t number) const {
-    if (static_cast<std::uint64_t>(number) < small_.size()) return small_[number];
-    const auto found = large_.find(number);
-    return found == large_.end() ? T{} : found->second;
+    return static_cast<std::uint64_t>(number) < small_count_ ? small_[number] : *find_large(number);
   }
 
   /// Calls `function(number, T&)`, also for some absent values.
@@ -34,10 +32,17 @@ class NumberMap {
 
   [[gnu::noinline]] T& add(std::int64_t number) {
     if (static_cast<std::uint64_t>(number) >= small_numbers) return large_[number];
-    small_.resize(number + 1);
+    small_.resize(small_count_ = number + 1);
     return small_.back();
   }
 
+  [[nodiscard, gnu::noinline]] const T* find_large(std::int64_t number) const {
+    static constexpr T absent{};
+    const auto found = large_.find(number);
+    return found == large_.end() ? &absent : &found->second;
+  }
+
+  std::uint64_t small_count_ = 0;  ///< The size of `small_`, which takes a division to work out.
   std::vector<T> small_;
   absl::flat_hash_map<std::int64_t, T> large_;
 };

@@ -110,6 +110,10 @@ Subscription State::subscribe(OrderedSetup& setup, Fact fact, Priority priority)
   return setup.subscribe(tracker_->types_by_fact[fact], priority);
 }
 
+void State::on_syscalls(std::function<void(std::span<const Syscall>)> function) const {
+  tracker_->syscalls.listeners.push_back(std::move(function));
+}
+
 void State::on_slice(std::function<void(const Slice&)> function) const {
   tracker_->slice_listeners.push_back(std::move(function));
 }

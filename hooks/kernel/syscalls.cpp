@@ -15,11 +15,13 @@ class Syscalls final : public Hook {
       : state_{&setup.require<State>()},
         slowest_{setup.option<std::uint16_t>("slowest", 10, "How many of the slowest calls to list")},
         calls_(state_->machines().size()) {
-    state_->on_syscall(setup, [this](const Event& /*event*/, const Syscall& call) {
-      Tally& tally = calls_[call.thread->machine->index][call.name];
-      tally.durations.add(length_ns(call));
-      tally.errors += static_cast<std::uint64_t>(call.failed());
-      if (slowest_.admits(call)) slowest_.add(call);
+    state_->on_syscalls([this](std::span<const Syscall> calls) {
+      for (const Syscall& call : calls) {
+        Tally& tally = calls_[call.thread->machine->index][call.name];
+        tally.durations.add(length_ns(call));
+        tally.errors += static_cast<std::uint64_t>(call.failed());
+        if (slowest_.admits(call)) slowest_.add(call);
+      }
     });
   }
 

@@ -58,7 +58,7 @@ void Tracker::add_sources(Kernel& kernel) {
   const bool may_repeat = channels.size() > 1 && !kernel.trace->format.starts_with("LTT");
   for (const Tracefile& tracefile : kernel.trace->tracefiles) {
     Cpu* const cpu = tracefile.cpu && !tracefile.blocks.empty() ? &cpu_numbered(kernel, *tracefile.cpu) : nullptr;
-    sources_[tracefile.rank] = {&kernel, cpu, channels[tracefile.channel], cpu != nullptr && !may_repeat};
+    sources_[tracefile.rank] = {&kernel, cpu, channels[tracefile.channel], may_repeat ? nullptr : cpu};
   }
 }
 
@@ -215,6 +215,7 @@ TimeRange Tracker::covered(const Machine& machine) const {
 }
 
 void Tracker::finish(Results& results) {
+  syscalls.flush();
   range_.end = std::min(range_.end, results.stopped_at.value_or(latest));
   for (Kernel& kernel : world.kernels) {
     for (auto& [number, cpu] : kernel.cpus)

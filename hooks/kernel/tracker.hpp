@@ -18,6 +18,30 @@ struct Moment {
   Cpu& cpu;
 };
 
+/// Completed system calls, gathered for those who take them in batches.
+class SyscallLog {
+ public:
+  /// Where to write the next call. It stays there until the one after it is written.
+  [[gnu::always_inline]] Syscall& next(bool is_kept) {
+    if (count_ == calls_.size()) [[unlikely]] {
+      flush();
+    }
+    Syscall& call = calls_[count_];
+    count_ += static_cast<std::size_t>(is_kept);
+    return call;
+  }
+  [[gnu::noinline]] void flush() {
+    const auto calls = std::span{calls_}.first(std::exchange(count_, 0));
+    for (const auto& listener : listeners) listener(calls);
+  }
+
+  std::vector<std::function<void(std::span<const Syscall>)>> listeners;
+
+ private:
+  std::size_t count_ = 0;
+  std::array<Syscall, 128> calls_;
+};
+
 /// The machinery behind `State`. The `track_` functions each teach it one subject.
 class Tracker {
  public:
@@ -30,13 +54,10 @@ class Tracker {
     auto subscription = setup.subscribe(wording.types, Priority::state).unfiltered();
     auto deliver = [this, fact, reset, handler](const Event& event) __attribute__((always_inline)) {
       reset();
-      const Source& source = sources_[event.tracefile().rank];
-      Cpu* const cpu = source.is_simple ? source.cpu : find_cpu(event, source);
-      if (cpu == nullptr || event.time() < cpu->blind_until) [[unlikely]] {
-        return;
-      }
-      world.seen[fact] = true;
-      handler(Moment{event, event.time(), *source.kernel, *cpu});
+      if_it_counts(event, [&](const Moment& now) {
+        world.seen[fact] = true;
+        handler(now);
+      });
     };
     if (!wording.phrase->sub_id) {
       subscription.call(std::move(deliver));
@@ -52,13 +73,27 @@ class Tracker {
     handle(setup, wording, [] {}, handler);
   }
 
+  template <class Handler>
+  [[gnu::always_inline]] void if_it_counts(const Event& event, const Handler& handler) {
+    const Source& source = sources_[event.tracefile_rank()];
+    Cpu* cpu = source.simple_cpu;
+    if (cpu == nullptr) [[unlikely]] {
+      cpu = find_cpu(event, source);
+      if (cpu == nullptr) return;
+    }
+    if (event.time() >= cpu->blind_until) [[likely]] {
+      handler(Moment{event, event.time(), *source.kernel, *cpu});
+    }
+  }
+
   /// The present holder of a tid, made if there is none. Tid 0 is the CPU's idle thread.
   Task& task(const Moment& now, std::int64_t tid);
   Task& new_task(Kernel& kernel, std::int64_t tid);
   /// The thread that the event names as its own, or else the CPU's current one; null if unknown.
-  [[gnu::always_inline]] Task* task_of(const Moment& now) {
+  Task* task_of(const Moment& now) { return task_of(now, own_tid); }
+  [[gnu::always_inline]] Task* task_of(const Moment& now, const auto& tid_field) {
     if (!has_own_tids_) return now.cpu.current;
-    const auto tid = now.event[own_tid];
+    const auto tid = now.event[tid_field];
     if (!tid || (now.cpu.current != nullptr && now.cpu.current->tid == *tid)) [[likely]] {
       return now.cpu.current;
     }
@@ -90,6 +125,7 @@ class Tracker {
 
   World world;
   detail::Completed& completed;
+  SyscallLog syscalls;
   IntegerField own_tid;
   std::vector<const Machine*> machines;
   std::map<Fact, std::vector<const EventType*>> types_by_fact;
@@ -103,7 +139,7 @@ class Tracker {
     Kernel* kernel = nullptr;
     Cpu* cpu = nullptr;
     std::uint32_t channel = 0;
-    bool is_simple = false;  ///< It has a CPU, and no other channel may repeat its events.
+    Cpu* simple_cpu = nullptr;  ///< The same, if no other channel may repeat its events.
   };
 
   void add_kernels(const TraceSet& traces, bool is_resumed);

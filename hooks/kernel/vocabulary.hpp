@@ -11,6 +11,7 @@
 namespace tracebraid::kernel {
 
 using IntegerField = Field<std::optional<std::int64_t>>;
+using BoundInteger = BoundField<std::optional<std::int64_t>>;
 using TextField = Field<std::optional<std::string_view>>;
 
 /// One way in which a tracer states a fact.

@@ -46,6 +46,8 @@ struct Task : Thread {
   std::shared_ptr<FileTable> files;
 
   FileTable& file_table() { return *(files ? files : files = std::make_shared<FileTable>()); }
+  /// Null unless it is known.
+  [[nodiscard]] const KnownName* bound_file(std::int64_t descriptor) const;
 };
 
 enum class Family : std::uint8_t { device, vector, soft };
@@ -89,6 +91,12 @@ struct Kernel : Machine {
   absl::flat_hash_map<std::int64_t, std::shared_ptr<FileTable>> dumped_tables;
   absl::flat_hash_map<std::int64_t, std::int64_t> clone_flags;  ///< Of the forks that have been announced.
 };
+
+[[gnu::always_inline]] inline const KnownName* Task::bound_file(std::int64_t descriptor) const {
+  if (!files) return nullptr;
+  const Descriptor bound = files->get(descriptor);
+  return bound.since < static_cast<const Kernel*>(machine)->blind_until ? nullptr : bound.file;
+}
 
 /// All that the tracker remembers, and so all that a checkpoint holds.
 struct World {

@@ -2,7 +2,12 @@
 
 #include <algorithm>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "engine/decode/layout.hpp"
+#include "readers/ctf/lanes.hpp"
 #include "readers/ctf/metadata.hpp"
 
 namespace tracebraid::ctf {
@@ -24,22 +29,31 @@ struct LttngHeader {
   }
 };
 
-/// Just past the zero that ends a string. The block's padding is such a zero.
-inline std::uint64_t skip_string(const std::uint8_t* data, std::uint64_t position) {
-  constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
-  const auto zeros = [data](std::uint64_t at) {
-    const auto word = load<std::uint64_t>(data + at, ByteOrder::little);
-    return (word - ones) & ~word & (ones << 7U);
+constexpr std::uint64_t probe_bytes = 16;
+
+/// A bit for each of `probe_bytes` that is zero.
+inline std::uint32_t find_zeros(const std::uint8_t* bytes) {
+#ifdef __SSE2__  // Every x86-64 processor has it.
+  const __m128i probe = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes));
+  return static_cast<std::uint32_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(probe, _mm_setzero_si128())));
+#else
+  const auto half = [bytes](unsigned offset) {
+    constexpr std::uint64_t low_bits = 0x7F7F'7F7F'7F7F'7F7F;
+    const auto word = load<std::uint64_t>(bytes + offset, ByteOrder::little);
+    const std::uint64_t zeros = ~(((word & low_bits) + low_bits) | word | low_bits);
+    return static_cast<std::uint32_t>(((zeros >> 7U) * 0x0102'0408'1020'4080) >> 56U) << offset;
   };
-  for (;; position += 16) {
-    const std::uint64_t first = zeros(position);
-    const std::uint64_t second = zeros(position + 8);
-    if ((first | second) == 0) continue;
-    // Arithmetic, not a branch: which half holds the zero cannot be predicted.
-    const std::uint64_t in_second = -static_cast<std::uint64_t>(first == 0);
-    return position + 1 + (in_second & 8U) +
-           (static_cast<unsigned>(std::countr_zero(first | (second & in_second))) / 8);
+  return half(0) | half(8);
+#endif
+}
+
+/// Just past the zero that ends a string, or past `limit`.
+inline std::uint64_t skip_string(const std::uint8_t* data, std::uint64_t position, std::uint64_t limit) {
+  for (; position <= limit; position += probe_bytes) {
+    if (const std::uint32_t zeros = find_zeros(data + position); zeros != 0)
+      return position + std::countr_zero(zeros) + 1;
   }
+  return position;
 }
 
 }  // namespace
@@ -84,59 +98,176 @@ void PackedEvents::add(const EventType& type, std::uint32_t index) {
   by_id_[type.id] = {
       layout.is_fixed() ? header_.size_bytes + tail_bytes : not_fixed + static_cast<std::uint32_t>(runs_.size()),
       index};
-  if (layout.is_fixed()) return;
+  shortcuts_.resize(by_id_.size());
+  if (layout.is_fixed()) {
+    shortcuts_[type.id] = {0, 1, header_.size_bytes + tail_bytes};
+    return;
+  }
+  if (const std::uint64_t before = header_.size_bytes + (layout.steps[0].skip_bits / 8);
+      layout.steps.size() == 1 && before <= 0xFF)
+    shortcuts_[type.id] = {static_cast<std::uint16_t>(before), 0, static_cast<std::uint32_t>(before + 1 + tail_bytes)};
   runs_.push_back(static_cast<std::uint32_t>(layout.steps.size()));
   for (const Layout::Step& step : layout.steps) runs_.push_back(static_cast<std::uint32_t>(step.skip_bits / 8));
   runs_.push_back(tail_bytes);
 }
 
-template <ByteOrder Order, class Shape>
-[[gnu::noinline]] void PackedEvents::read(const Shape header, Walker& walker, std::uint64_t& cycles,
-                                          std::uint64_t origin, Block& block) const {
-  const std::span<const Entry> by_id{by_id_};
-  const std::uint8_t* const data = walker.data;
-  const std::uint64_t end = walker.end / 8;
-  std::uint64_t position = walker.position / 8;
-  std::uint64_t clock = cycles;
-  EventWriter writer{block};
-  while (true) {
-    const std::uint8_t* const at = data + position;
-    __builtin_prefetch(at + 1024);
-    const auto word = load<std::uint64_t>(at + header.id_byte, Order);
-    const std::uint64_t id =
-        Order == ByteOrder::little ? word & low_mask(header.id_bits) : word >> (64 - header.id_bits);
-    if (id >= by_id.size()) break;
-    const Entry& event = by_id[id];
-    std::uint64_t next = position + event.size_bytes;
-    if (next > end) {
-      if (event.size_bytes < not_fixed) break;
-      const std::uint32_t* run = &runs_[event.size_bytes - not_fixed];
-      next = position + header.size_bytes + run[1];
-      // A string that starts at the end finds the padding, and so ends past it.
-      for (std::uint32_t strings = *run++; strings > 0 && next <= end; --strings)
-        next = skip_string(data, next) + *++run;
-      if (next > end) break;
-    }
-    clock =
-        extend_counter(clock, load<std::uint64_t>(at + header.time_byte, Order) >> header.time_shift, header.time_mask);
-    writer.add(clock + origin, event.type, (position + header.size_bytes) * 8, next * 8);
-    position = next;
-  }
-  walker.position = position * 8;
-  cycles = clock;
+void Reading::add_slowly() {
+  const Found event = read_event(walker, cycles);
+  const auto time_ns = static_cast<std::int64_t>(cycles + origin);
+  block.steps_back |= !block.records.empty() && time_ns < block.records.back().time_ns;
+  block.extend(1)[0] = {time_ns, static_cast<std::uint32_t>(event.begin_bits), block.route_of(event.type)};
 }
 
-void PackedEvents::read(Walker& walker, std::uint64_t& cycles, std::uint64_t origin, Block& block) const {
+/// Steps over the packed events of one packet. Positions are in bytes.
+template <ByteOrder Order, class Shape>
+class PackedEvents::Steps {
+ public:
+  /// How far past an event's start `quickly_after` may read.
+  static constexpr std::uint64_t reach_bytes = 0xFF + probe_bytes;
+
+  Steps(const PackedEvents& events, Shape header, const std::uint8_t* data)
+      : header_{header},
+        by_id_{events.by_id_},
+        shortcuts_{events.shortcuts_.data()},
+        runs_{events.runs_.data()},
+        data_{data} {}
+
+  [[nodiscard]] std::uint64_t after(std::uint64_t position, std::uint64_t limit) const {
+    const std::uint64_t id = id_at(position);
+    if (id >= by_id_.size()) return nowhere;
+    const std::uint32_t size_bytes = by_id_[id].size_bytes;
+    std::uint64_t next = position + size_bytes;
+    if (size_bytes >= not_fixed) {
+      const std::uint32_t* run = &runs_[size_bytes - not_fixed];
+      next = position + header_.size_bytes + run[1];
+      for (std::uint32_t strings = *run++; strings > 0; --strings) next = skip_string(data_, next, limit) + *++run;
+    }
+    return next <= limit ? next : nowhere;
+  }
+
+  /// With no branch on whether the event has a string, which could not be predicted.
+  [[nodiscard, gnu::always_inline]] std::uint32_t quickly_after(std::uint32_t position) const {
+    const std::uint64_t id = id_at(position);
+    if (id >= by_id_.size()) [[unlikely]] {
+      return ~std::uint32_t{0};
+    }
+    const Shortcut& shortcut = shortcuts_[id];
+    const std::uint32_t zeros = find_zeros(data_ + position + shortcut.string_byte) | shortcut.lacks_string;
+    if (zeros == 0) [[unlikely]] {
+      return ~std::uint32_t{0};
+    }
+    return position + shortcut.other_bytes + std::countr_zero(zeros);
+  }
+
+  /// A place where an event seems to start, since a few in a row lead there, each soon after the one before.
+  [[nodiscard]] std::uint64_t guess(std::uint64_t from, std::uint64_t limit) const {
+    constexpr int witnesses = 2;
+    const std::uint64_t soon = std::min<std::uint64_t>(header_.time_mask, ~std::uint32_t{0}) / 64;
+    for (std::uint64_t first = from; first < limit; ++first) {
+      std::uint64_t position = first;
+      for (int seen = 1;; ++seen) {
+        const std::uint64_t next = after(position, limit);
+        if (next == nowhere || ((stamp_at(next) - stamp_at(position) - 1) & header_.time_mask) >= soon) break;
+        if (seen == witnesses) return next;
+        position = next;
+      }
+    }
+    return nowhere;
+  }
+
+  /// Adds consecutive events, the last of which ends at `end`.
+  [[gnu::noinline]] void add(std::span<const std::uint32_t> starts, std::uint64_t end, Reading& reading) const {
+    const Steps self = *this;
+    const std::uint32_t first_route = reading.block.route_of(0);
+    const auto first_ns = static_cast<std::int64_t>(reading.cycles + reading.origin);
+    std::uint64_t time_ns = reading.cycles + reading.origin;
+    std::uint64_t stamp = reading.cycles;
+    bool steps_back = false;
+    Record* record = reading.block.extend(starts.size()).data();
+#pragma GCC unroll 4
+    for (const std::uint32_t start : starts) {
+      const std::uint64_t previous = std::exchange(stamp, self.stamp_at(start));
+      const std::uint64_t later_ns = time_ns + ((stamp - previous) & self.header_.time_mask);
+      // A narrow stamp only moves the clock on, so then it is enough to see at the end whether time overflowed.
+      if (self.header_.time_mask > ~std::uint32_t{0})
+        steps_back |= static_cast<std::int64_t>(later_ns) < static_cast<std::int64_t>(time_ns);
+      time_ns = later_ns;
+      *record++ = {static_cast<std::int64_t>(time_ns), (start + self.header_.size_bytes) * 8,
+                   first_route + (2 * self.by_id_[self.id_at(start)].type)};
+    }
+    reading.block.steps_back |= steps_back || static_cast<std::int64_t>(time_ns) < first_ns;
+    reading.cycles = time_ns - reading.origin;
+    reading.walker.position = end * 8;
+  }
+
+  /// Adds the events that start before `bound`, one after the other.
+  void add_up_to(std::uint64_t bound, Reading& reading) const {
+    std::array<std::uint32_t, 512> starts;
+    Walker& walker = reading.walker;
+    while (walker.position < bound * 8 && walker.position < walker.end) {
+      std::uint64_t position = walker.position / 8;
+      std::size_t count = 0;
+      bool goes_on = walker.position % 8 == 0;
+      while (goes_on && position < bound && count < starts.size()) {
+        const std::uint64_t next = after(position, walker.end / 8);
+        goes_on = next != nowhere;
+        if (goes_on) starts[count++] = static_cast<std::uint32_t>(std::exchange(position, next));
+      }
+      if (count != 0) add({starts.data(), count}, position, reading);
+      if (!goes_on) reading.add_slowly();
+    }
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t id_at(std::uint64_t position) const {
+    const auto word = load<std::uint64_t>(data_ + position + header_.id_byte, Order);
+    return Order == ByteOrder::little ? word & low_mask(header_.id_bits) : word >> (64 - header_.id_bits);
+  }
+  /// Only the bits of `time_mask` belong to it.
+  [[nodiscard]] std::uint64_t stamp_at(std::uint64_t position) const {
+    return load<std::uint64_t>(data_ + position + header_.time_byte, Order) >> header_.time_shift;
+  }
+
+  Shape header_;
+  std::span<const Entry> by_id_;
+  const Shortcut* shortcuts_;
+  const std::uint32_t* runs_;
+  const std::uint8_t* data_;
+};
+
+template <class Kind>
+void PackedEvents::read(const Kind& steps, Reading& reading) {
+  const Walker& walker = reading.walker;
+  const std::uint64_t end = (walker.end + 7) / 8;
+  Lanes<Kind> lanes;
+  for (bool pays = true; pays && end - (walker.position / 8) >= Lanes<Kind>::least_bytes + Kind::reach_bytes;) {
+    const std::uint64_t begin = walker.position / 8;
+    const std::uint64_t rest = end - Kind::reach_bytes - begin;
+    const std::uint64_t size = rest / (1 + (rest / Lanes<Kind>::most_bytes));
+    std::uint64_t found_bytes = 0;
+    for (const auto& chain : lanes.find(steps, begin, begin + size)) {
+      steps.add_up_to(chain.starts.front(), reading);
+      if (walker.position != std::uint64_t{chain.starts.front()} * 8) continue;
+      steps.add(chain.starts, chain.end, reading);
+      found_bytes += chain.end - chain.starts.front();
+    }
+    pays = found_bytes > size / 4;
+  }
+  steps.add_up_to(end, reading);
+}
+
+void PackedEvents::read(Reading& reading) const {
   using Large = LttngHeader<16, 32>;
   using Compact = LttngHeader<5, 27>;
+  const std::uint8_t* const data = reading.walker.data;
   if (header_.order == ByteOrder::big) {
-    read<ByteOrder::big>(header_, walker, cycles, origin, block);
+    read(Steps<ByteOrder::big, Header>{*this, header_, data}, reading);
   } else if (Large::is(header_)) {
-    read<ByteOrder::little>(Large{}, walker, cycles, origin, block);
+    read(Steps<ByteOrder::little, Large>{*this, {}, data}, reading);
   } else if (Compact::is(header_)) {
-    read<ByteOrder::little>(Compact{}, walker, cycles, origin, block);
+    read(Steps<ByteOrder::little, Compact>{*this, {}, data}, reading);
   } else {
-    read<ByteOrder::little>(header_, walker, cycles, origin, block);
+    read(Steps<ByteOrder::little, Header>{*this, header_, data}, reading);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -15,6 +16,24 @@ struct HeaderField {
   const FieldType* type;
 };
 
+struct Found {
+  std::uint32_t type;  ///< Among the trace's.
+  std::uint64_t begin_bits;
+};
+
+/// A packet that is being read.
+struct Reading {
+  Walker& walker;
+  Block& block;
+  std::uint64_t cycles;
+  std::uint64_t origin;  ///< Added to cycles, to time an event.
+  /// Steps over one event of any kind, and moves the clock.
+  std::function<Found(Walker& walker, std::uint64_t& cycles)> read_event;
+
+  /// Adds the next event, whatever its kind.
+  void add_slowly();
+};
+
 /// The fast path, for what most traces consist of: events without padding, made of fixed fields and strings.
 class PackedEvents {
  public:
@@ -23,8 +42,8 @@ class PackedEvents {
 
   /// Takes the event type if it is packed too. `index` is its place among the trace's types.
   void add(const EventType& type, std::uint32_t index);
-  /// Adds events to the block, each timed at its cycles plus `origin`, and stops at the first of another kind.
-  void read(Walker& walker, std::uint64_t& cycles, std::uint64_t origin, Block& block) const;
+  /// Adds the events from the walker's position to its end.
+  void read(Reading& reading) const;
 
  private:
   /// Too large for any block, so that one comparison finds both the block's end and an event that is not fixed.
@@ -43,12 +62,21 @@ class PackedEvents {
     std::uint32_t size_bytes = not_fixed;  ///< With its header. Or `not_fixed` plus the place of its `runs_`.
     std::uint32_t type = 0;
   };
+  /// Lets one formula step over an event with one short string, or with none.
+  struct Shortcut {
+    std::uint16_t string_byte = 0;
+    std::uint16_t lacks_string = 1;
+    std::uint32_t other_bytes = not_fixed;  ///< All but the characters of the string.
+  };
 
   template <ByteOrder Order, class Shape>
-  void read(Shape header, Walker& walker, std::uint64_t& cycles, std::uint64_t origin, Block& block) const;
+  class Steps;
+  template <class Kind>
+  static void read(const Kind& steps, Reading& reading);
 
   Header header_;
   std::vector<Entry> by_id_;
+  std::vector<Shortcut> shortcuts_;
   /// For each type with strings: their count, then the fixed bytes before each and after the last.
   /// The first list has no end that any block could hold, and serves the types that we do not take.
   std::vector<std::uint32_t> runs_{0, not_fixed};

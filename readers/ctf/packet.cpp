@@ -48,8 +48,8 @@ void refuse_runaway_times(const Block& block, const PacketHeader& header) {
     return correction ? (*correction)(std::clamp(time, earliest, latest)) : time;
   };
   const Time end = corrected(header.format->time_scale()(header.end->after(begin)));
-  const Time greatest = corrected(block.steps_back ? std::ranges::max(block.events, {}, &Event::time).time()
-                                                   : (block.events.end() - 1)->time());
+  const Time greatest = corrected(block.steps_back ? std::ranges::max(block.records, {}, &Record::time).time()
+                                                   : block.records.back().time());
   const auto& blocks = block.tracefile->blocks;
   const Time next = block.number + 1 < blocks.size() ? blocks[block.number + 1].start : latest;
   if (greatest > end && end <= next && (next == latest ? greatest - most_overshoot > end : greatest > next)) {
@@ -115,17 +115,18 @@ void PacketDecoder::decode(Block& block) const {
   }
   // The events before the failure are sound only if something other than bad bytes explains it.
   const bool is_explained = failure && (failure->past_end ? is_cut || !header.content_bits : metadata_is_cut_);
-  const bool is_last_byte = failure && failure->past_end && !header.content_bits && !block.events.empty() &&
-                            walker.end - (block.events.end() - 1)->record.end_bits < 8;
+  const bool is_last_byte = failure && failure->past_end && !header.content_bits && !block.records.empty() &&
+                            walker.end - block.end_bits(block.records.back()) < 8;
   if (failure && !is_explained) throw DecodeError{*failure};
   if (is_cut) {
-    block.add_damage(block.events.size(), 0, cut_short(content_bits / 8, block.bytes.size()));
+    block.add_damage(block.records.size(), 0, cut_short(content_bits / 8, block.bytes.size()));
   } else if (failure && !is_last_byte) {
-    block.add_damage(block.events.size(), failure->position_bits / 8, failure->what());
+    block.add_damage(block.records.size(), failure->position_bits / 8, failure->what());
   }
-  if (block.events.empty()) return;
+  if (block.records.empty()) return;
   if (!origin) block.convert_cycles(scale);
-  if (header.format->events_have_times() && (block.events.end() - 1)->cycles() != 0) block.refuse_zeroed_events();
+  if (header.format->events_have_times() && block.event(block.records.back()).cycles() != 0)
+    block.refuse_zeroed_events();
   refuse_runaway_times(block, header);
 }
 

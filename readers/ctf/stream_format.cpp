@@ -161,7 +161,7 @@ std::uint64_t StreamFormat::read_header(Walker& walker, std::uint64_t& cycles) c
   return header.id;
 }
 
-StreamFormat::Found StreamFormat::read_event(Walker& walker, std::uint64_t& cycles) const {
+Found StreamFormat::read_event(Walker& walker, std::uint64_t& cycles) const {
   const std::uint64_t start = walker.position;
   walker.empty_elements = 0;
   const std::uint64_t id = read_header(walker, cycles);
@@ -180,14 +180,10 @@ StreamFormat::Found StreamFormat::read_event(Walker& walker, std::uint64_t& cycl
 }
 
 void StreamFormat::read_events(Walker& walker, std::uint64_t cycles, std::uint64_t origin, Block& block) const {
-  while (walker.position < walker.end) {
-    if (packed_ && walker.position % 8 == 0) {
-      packed_->read(walker, cycles, origin, block);
-      if (walker.position == walker.end) return;
-    }
-    const Found event = read_event(walker, cycles);
-    EventWriter{block}.add(cycles + origin, event.type, event.begin_bits, walker.position);
-  }
+  Reading reading{walker, block, cycles, origin,
+                  [this](Walker& at, std::uint64_t& clock) { return read_event(at, clock); }};
+  if (packed_) packed_->read(reading);
+  while (walker.position < walker.end) reading.add_slowly();
 }
 
 }  // namespace tracebraid::ctf

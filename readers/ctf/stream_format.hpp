@@ -44,10 +44,6 @@ class StreamFormat {
   /// Reads an event's header and returns its class id.
   std::uint64_t read_header(Walker& walker, std::uint64_t& cycles) const;
 
-  struct Found {
-    std::uint32_t type;
-    std::uint64_t begin_bits;
-  };
   /// Steps over one whole event.
   Found read_event(Walker& walker, std::uint64_t& cycles) const;
   /// Adds the events from the walker's position to its end to the block, each timed at its cycles plus `origin`.

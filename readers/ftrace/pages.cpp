@@ -75,15 +75,14 @@ void PageDecoder::decode_page(Block& block, std::uint64_t begin, std::uint64_t p
   if (end > page_end)
     throw DecodeError{fmt::format("a page claims {} bytes, but has {}", end - begin, page_end - begin), begin * 8};
 
-  const std::size_t first_event = block.events.size();
+  const std::size_t first_event = block.records.size();
   const std::uint64_t last = order_ == ByteOrder::little
                                  ? read_records<ByteOrder::little>(block, begin + data_offset_, end, stamp)
                                  : read_records<ByteOrder::big>(block, begin + data_offset_, end, stamp);
   // A clock can step back a little, but a page that is far out of line with both its neighbours is damaged.
   constexpr std::uint64_t tolerance = 1'000'000'000;
   const std::uint64_t before =
-      first_event == 0 ? 0
-                       : static_cast<std::uint64_t>(block.events[first_event - 1].record.time_ns - block.cycle_origin);
+      first_event == 0 ? 0 : static_cast<std::uint64_t>(block.records[first_event - 1].time_ns - block.cycle_origin);
   const std::uint64_t after = page_end + 8 <= block.bytes.size() ? stamp_at(page_end) : ~tolerance;
   if (before <= after && after != 0 &&
       (stamp + tolerance < before ||
@@ -125,17 +124,17 @@ void PageDecoder::decode(Block& block) const {
   }
   block.cycle_origin = scale_.multiplier == 0 ? scale_.offset_ns : 0;
   for (std::uint64_t begin = 0; begin < block.bytes.size(); begin += cpu.page_bytes) {
-    const std::size_t count = block.events.size();
+    const std::size_t count = block.records.size();
     try {
       decode_page(block, begin, cpu.page_bytes);
     } catch (const DecodeError& error) {
-      block.events.resize(count);
+      block.truncate(count);
       const bool extends_hole =
           !block.holes.empty() && block.holes.back().events_before == count && block.holes.back().gap.damaged();
       if (!extends_hole) block.add_damage(count, cpu.is_compressed ? 0 : error.position_bits / 8, error.what());
     }
   }
-  if (!is_whole) block.add_damage(block.events.size(), block.bytes.size(), "the file has shrunk since it was opened");
+  if (!is_whole) block.add_damage(block.records.size(), block.bytes.size(), "the file has shrunk since it was opened");
   records_.render_printk(block);
   if (scale_.multiplier != 0) block.convert_cycles(scale_);
 }

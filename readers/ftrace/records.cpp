@@ -49,18 +49,20 @@ std::uint32_t RecordTable::check_slowly(const std::uint8_t* data, std::uint64_t 
 
 void RecordTable::render_printk(Block& block) const {
   if (printks_.empty()) return;
-  const auto type_of = [&block](const Event& event) { return event.record.type - block.first_type; };
-  const std::uint32_t one = printks_.front().type;
-  const std::uint32_t other = printks_.back().type;
-  for (Event& event : block.events) {
-    if (type_of(event) != one && type_of(event) != other) continue;
-    const Printk& printk = type_of(event) == one ? printks_.front() : printks_.back();
-    const std::string_view stored{reinterpret_cast<const char*>(block.data) + (event.record.begin_bits / 8),
-                                  (event.record.end_bits - event.record.begin_bits) / 8};
+  const std::uint32_t one = block.route_of(printks_.front().type);
+  const std::uint32_t other = block.route_of(printks_.back().type);
+  for (tracebraid::Record& event : block.records) {
+    if (event.route != one && event.route != other) [[likely]] {
+      continue;
+    }
+    const Printk& printk = event.route == one ? printks_.front() : printks_.back();
+    std::uint32_t& end_bits = block.ends[block.index_of(event)];
+    const std::string_view stored{reinterpret_cast<const char*>(block.data) + (event.begin_bits / 8),
+                                  (end_bits - event.begin_bits) / 8};
     if (stored.size() < printk.address_offset + long_bytes_)
-      throw DecodeError{"a trace_printk event is too short", event.record.begin_bits};
+      throw DecodeError{"a trace_printk event is too short", event.begin_bits};
     const std::uint64_t address =
-        load_bits(block.data, event.record.begin_bits + (8 * printk.address_offset), 8 * long_bytes_, order_);
+        load_bits(block.data, event.begin_bits + (8 * printk.address_offset), 8 * long_bytes_, order_);
     std::string record{stored.substr(0, printk.address_offset)};
     if (const auto format = printk_formats_.find(address); format == printk_formats_.end()) {
       record += fmt::format("[the format at {:#x} was not saved]", address);
@@ -72,8 +74,8 @@ void RecordTable::render_printk(Block& block) const {
     const std::size_t begin = block.bytes.size();
     block.resize(begin + record.size());
     std::ranges::copy(record, block.bytes.begin() + begin);
-    event.record.begin_bits = static_cast<std::uint32_t>(begin * 8);
-    event.record.end_bits = static_cast<std::uint32_t>(block.bytes.size() * 8);
+    event.begin_bits = static_cast<std::uint32_t>(begin * 8);
+    end_bits = static_cast<std::uint32_t>(block.bytes.size() * 8);
   }
 }
 

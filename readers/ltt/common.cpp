@@ -100,7 +100,7 @@ void read_up_to_cut(Block& block, std::uint64_t claimed_bytes, const std::functi
   } catch (const DecodeError& error) {
     if (!is_cut || !error.past_end) throw;
   }
-  if (is_cut) block.add_damage(block.events.size(), 0, cut_short(claimed_bytes, block.bytes.size()));
+  if (is_cut) block.add_damage(block.records.size(), 0, cut_short(claimed_bytes, block.bytes.size()));
   block.refuse_zeroed_events();
 }
 
@@ -113,7 +113,7 @@ void read_metadata_blocks(Trace described_by, Trace& trace, const std::function<
     std::vector<Gap> gaps = tracefile->losses;
     for (std::uint32_t number = 0; number < tracefile->blocks.size(); ++number) {
       block.load(set, *tracefile, number);
-      std::ranges::for_each(block.events, take);
+      for (const Record& record : block.records) take(block.event(record));
       for (const Block::Hole& hole : block.holes) gaps.push_back(hole.gap);
     }
     for (Gap& gap : gaps) {

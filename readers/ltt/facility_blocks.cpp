@@ -156,7 +156,7 @@ void FacilityDecoder::decode(Block& block) const {
   }
   block.convert_cycles(clock);
   const bool was_closed = header.end_cycles > header.begin_cycles;
-  if (was_closed && !block.events.empty() &&
+  if (was_closed && !block.records.empty() &&
       std::ranges::max(block.cycles) > header.end_cycles + (std::uint64_t{1} << 31)) {
     throw DecodeError{"the times of the block's events run far past its end"};
   }

@@ -77,8 +77,8 @@ class Version22Decoder final : public Decoder {
     block.refuse_zeroed_events();
     const Interpolation between{{first.time, last.time}, first.cycles, last.cycles - first.cycles, Time{1}};
     block.convert_cycles(between);
-    Event* const closing = block.events.end() - 1;
-    closing->record.time_ns = last.time.count();
+    Record* const closing = block.records.end() - 1;
+    closing->time_ns = last.time.count();
     block.steps_back |= last.time < (closing - 1)->time();
     // A damaged stamp looks like a wrap, which the block's two ends would not have seen.
     if (block.cycles[block.cycles.size() - 2] > last.cycles + (std::uint64_t{1} << 31) && last.cycles > first.cycles) {

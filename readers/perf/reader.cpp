@@ -79,8 +79,8 @@ class SampleDecoder final : public Decoder {
         if (load<std::uint32_t>(block.data + offset, recording_.order) == record::sample)
           add_sample(block, offset, bytes.substr(offset, size));
       } catch (const DecodeError& error) {
-        if (block.holes.empty()) block.add_damage(block.events.size(), 0, error.what());
-        block.holes.back().next_event = block.events.size();
+        if (block.holes.empty()) block.add_damage(block.records.size(), 0, error.what());
+        block.holes.back().next_event = block.records.size();
       }
       offset += size;
     }

@@ -64,13 +64,13 @@ Results list_blocks(const TraceSet& traces, TimeRange range) {
     const BlockRange wanted{*tracefile, range};
     for (std::uint32_t number = wanted.first; number < wanted.last; ++number) {
       block.load(traces, *tracefile, number);
-      const auto span = block.events.empty() ? std::nullopt : std::optional{block.span};
+      const auto span = block.records.empty() ? std::nullopt : std::optional{block.span};
       const auto damage = std::ranges::find_if(block.holes, [](const Block::Hole& hole) { return hole.gap.damaged(); });
       table.add(full_name(traces, *tracefile), number, block.info().offset_bytes, block.info().size_bytes,
-                block.events.size(), span ? Moment{span->begin} : std::nullopt, span ? Moment{span->end} : std::nullopt,
-                tracefile->files[block.info().file].filename().string(),
+                block.records.size(), span ? Moment{span->begin} : std::nullopt,
+                span ? Moment{span->end} : std::nullopt, tracefile->files[block.info().file].filename().string(),
                 damage == block.holes.end() ? "" : damage->gap.cause);
-      results.summary.add({block.events.size(), 0, span});
+      results.summary.add({block.records.size(), 0, span});
       note_gaps(block, results);
     }
   }
@@ -93,16 +93,17 @@ Results dump_block(const TraceSet& traces, const std::string& which) {
     for (; begin < end; begin += line_bytes)
       table.add(begin, std::nullopt, std::nullopt, "", hex(bytes.subspan(begin, std::min(line_bytes, end - begin))));
   };
-  if (block.events.empty()) {
+  if (block.records.empty()) {
     const std::string start = File{tracefile->files[block.info().file]}.read(
         block.info().offset_bytes, std::clamp<Count>(block.info().size_bytes, 512, 1U << 20));
     add_raw({reinterpret_cast<const std::uint8_t*>(start.data()), start.size()}, 0, start.size());
   }
   const auto bytes = block.bytes.span();
   std::size_t position = 0;
-  for (const Event& event : block.events) {
-    const std::size_t begin = event.record.begin_bits / 8;
-    const std::size_t end = (event.record.end_bits + 7) / 8;
+  for (const Record& record : block.records) {
+    const Event event = block.event(record);
+    const std::size_t begin = record.begin_bits / 8;
+    const std::size_t end = (block.end_bits(record) + 7) / 8;
     // What precedes an event by more than any event header is the block's own.
     const std::size_t header = position > begin || begin - position > line_bytes ? begin : position;
     add_raw(bytes, position, header);

@@ -14,27 +14,44 @@ namespace tracebraid {
 
 namespace detail {
 
+/// What a decoder finds out about an event. Its fields stay in the block until someone asks for them.
+struct Record {
+  /// Set in `route` if a filter or the begin time hides the event.
+  static constexpr std::uint32_t hidden = 1;
+
+  std::int64_t time_ns;
+  std::uint32_t begin_bits;
+  std::uint32_t route;  ///< Twice the index of its type, and the flag.
+
+  [[nodiscard]] Time time() const { return Time{time_ns}; }
+  [[nodiscard]] std::uint32_t type() const { return route / 2; }
+};
+
+// Every event of a trace is written, sorted and read in this form, so its size sets the speed of a pass.
+static_assert(sizeof(Record) == 16);
+
 /// What the events of one decoded block share.
 struct BlockView {
   const std::uint8_t* data = nullptr;  ///< Padded, so that a wide load at any field is safe.
+  const Record* first_record = nullptr;
   const EventType* const* types = nullptr;
   const Tracefile* tracefile = nullptr;
   std::optional<unsigned> cpu;
+  std::uint32_t rank = 0;    ///< Its tracefile's.
   std::uint32_t number = 0;  ///< Its place in `Tracefile::blocks`.
 };
 
-/// Where an event is. Its fields stay in the block until someone asks for them.
-struct Record {
-  static constexpr std::uint32_t filtered_out = 1U << 31;
-
+/// A record, made ready for hooks.
+struct Place {
   std::int64_t time_ns;
+  const std::uint8_t* fields;
   const BlockView* block;
-  std::uint32_t begin_bits;
-  std::uint32_t end_bits;
-  std::uint32_t type;
-  std::uint32_t place;  ///< Its index in the block, and the flag `filtered_out`.
+  std::uint32_t route;
+  std::uint32_t index;  ///< Among its block's records.
 
-  [[nodiscard]] std::uint32_t index() const { return place & ~filtered_out; }
+  static Place of(const BlockView& block, const Record& record, std::uint32_t index) {
+    return {record.time_ns, block.data + (record.begin_bits / 8), &block, record.route, index};
+  }
 };
 
 }  // namespace detail
@@ -42,21 +59,32 @@ struct Record {
 /// An event, and every view read from it, lasts until the callback returns or the cursor moves.
 class Event {
  public:
-  [[nodiscard]] Time time() const { return Time{record.time_ns}; }
-  [[nodiscard]] std::optional<unsigned> cpu() const { return record.block->cpu; }
+  [[nodiscard]] Time time() const { return Time{place.time_ns}; }
+  [[nodiscard]] std::optional<unsigned> cpu() const { return place.block->cpu; }
   [[nodiscard]] std::string_view name() const { return type().name; }
-  [[nodiscard]] const EventType& type() const { return *record.block->types[record.type]; }
+  [[nodiscard]] const EventType& type() const { return *place.block->types[type_index()]; }
   /// The same as `type().index`, and cheaper.
-  [[nodiscard]] std::uint32_t type_index() const { return record.type; }
-  [[nodiscard]] const Tracefile& tracefile() const { return *record.block->tracefile; }
+  [[nodiscard]] std::uint32_t type_index() const { return place.route / 2; }
+  [[nodiscard]] const Tracefile& tracefile() const { return *place.block->tracefile; }
+  /// The same as `tracefile().rank`, and cheaper.
+  [[nodiscard]] std::uint32_t tracefile_rank() const { return place.block->rank; }
   /// Which of `tracefile().blocks` holds the event.
-  [[nodiscard]] std::uint32_t block_number() const { return record.block->number; }
+  [[nodiscard]] std::uint32_t block_number() const { return place.block->number; }
+  /// False for an event that only `Subscription::unfiltered` lets through.
+  [[nodiscard]] bool is_selected() const { return (place.route & detail::Record::hidden) == 0; }
   /// The raw value of the tracer's clock.
   [[nodiscard]] std::uint64_t cycles() const;
   [[nodiscard]] std::span<const std::uint8_t> payload_bytes() const;
 
   template <class T>
-  T operator[](const Field<T>& field) const;
+  [[gnu::always_inline]] T operator[](const Field<T>& field) const {
+    return read<T>(field.accessor(type_index()));
+  }
+  /// The field must have been bound to this event's type.
+  template <class T>
+  [[gnu::always_inline]] T operator[](const BoundField<T>& field) const {
+    return read<T>(field.accessor_);
+  }
 
   /// The field at a path, as `EventType::find` takes it. `field` throws `Error` where `find` returns nothing.
   [[nodiscard]] std::optional<Value> find(std::string_view path) const;
@@ -67,23 +95,23 @@ class Event {
   /// Shows it the contexts and then the payload.
   void visit(FieldVisitor& visitor) const;
 
-  detail::Record record;  ///< The engine's; not part of the API.
-};
+  detail::Place place;  ///< The engine's; not part of the API.
 
-static_assert(sizeof(Event) == 32);
+ private:
+  template <class T>
+  T read(const detail::Accessor& accessor) const;
+};
 
 // Forced inline: returning an optional through memory would cost more than reading the field.
 template <class T>
-[[gnu::always_inline]] inline T Event::operator[](const Field<T>& field) const {
+[[gnu::always_inline]] inline T Event::read(const detail::Accessor& accessor) const {
   using Plain = typename detail::Unwrapped<T>::Type;
-  const detail::Accessor& accessor = field.accessor(record.type);
+
   if constexpr (std::integral<Plain>) {
     if (accessor.mask != 0) [[likely]] {
       std::uint64_t word = 0;
-      std::memcpy(&word, record.block->data + (record.begin_bits / 8) + accessor.offset_bytes, sizeof word);
-      word = accessor.swapped ? __builtin_bswap64(word) : word;
-      const std::int64_t extended = static_cast<std::int64_t>(word << accessor.left_shift) >> accessor.right_shift;
-      return static_cast<Plain>(static_cast<std::uint64_t>(extended) & accessor.mask);
+      std::memcpy(&word, place.fields + accessor.offset_bytes, sizeof word);
+      return static_cast<Plain>(((word & accessor.mask) ^ accessor.sign) - accessor.sign);
     }
   }
   using Number = std::conditional_t<std::integral<Plain>, std::uint64_t, double>;

@@ -20,11 +20,9 @@ struct FieldPath;
 
 /// How to read one field of one event type.
 struct Accessor {
-  std::uint64_t mask = 0;  ///< Non-zero for a number that is one load and two shifts away.
-  std::uint32_t offset_bytes = 0;
-  std::uint8_t left_shift = 0;
-  std::uint8_t right_shift = 0;
-  bool swapped = false;
+  std::uint64_t mask = 0;  ///< Non-zero for a number that is in the low bits of one load.
+  std::uint64_t sign = 0;  ///< Its sign bit, if it has one.
+  std::uint64_t offset_bytes = 0;
   const FieldPath* path = nullptr;  ///< Null if the type lacks the field.
 };
 
@@ -80,6 +78,17 @@ constexpr Wanted wanted() {
 
 }  // namespace detail
 
+/// A `Field` for the events of just one type, which spares `event[field]` a lookup. The `Field` must outlive it.
+template <class T>
+class BoundField {
+ private:
+  friend class Event;
+  template <class>
+  friend class Field;
+
+  detail::Accessor accessor_;
+};
+
 /// A field of some event types, looked up once so that `event[field]` is cheap.
 ///
 /// `T` is an integer type at least as wide as the field, `double`, `std::string_view` or `std::string`.
@@ -94,6 +103,11 @@ class Field {
       : accessors_{detail::resolve(types, paths, detail::wanted<T>())} {}
 
   [[nodiscard]] bool exists_in(const EventType& type) const { return accessor(type.index).path != nullptr; }
+  [[nodiscard]] BoundField<T> in(const EventType& type) const {
+    BoundField<T> bound;
+    bound.accessor_ = accessor(type.index);
+    return bound;
+  }
 
  private:
   friend class Event;

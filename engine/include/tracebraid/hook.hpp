@@ -44,23 +44,111 @@ namespace detail {
 
 class HookContext;
 
-struct Callback {
-  std::shared_ptr<void> function;
-  void (*one)(void* function, const Event& event) = nullptr;
-  /// Calls it for each event, with the call inlined. After a throw, `next` is the event that caused it.
-  void (*each)(void* function, const Event*& next, const Event* end) = nullptr;
+/// Not a character type, which the compiler would have to take for an alias of all that a callback writes.
+enum class Takes : bool { no, yes };
+
+/// Events to give to one callback: the one at `next`, and those after it for as long as `takes` holds for their routes.
+/// Calls in a row are thus inlined in one loop. After it, `next` is the first event not taken, or the one that threw.
+struct Run {
+  std::size_t next = 0;
+  std::size_t end = 0;
+  const Takes* takes = nullptr;  ///< Null if it holds for all.
 };
 
-template <class F>
-void call_each(void* function, const Event*& next, const Event* end) {
-  const Event* event = next;
+/// Events in the order of the stream.
+struct MergedEvents {
+  static constexpr std::size_t lookahead = 12;
+
+  const Event* events = nullptr;
+  std::size_t prefetch_below = 0;  ///< At most `lookahead` short of their count.
+
+  [[nodiscard]] std::uint32_t route(std::size_t index) const { return events[index].place.route; }
+  const Event& operator[](std::size_t index) const {
+    // The blocks that hold the fields were written a while ago, and mostly by another core.
+    if (index < prefetch_below) __builtin_prefetch(events[index + lookahead].place.fields);
+    return events[index];
+  }
+};
+
+/// The events of one block. What a callback does not use of them is never computed.
+struct BlockEvents {
+  const BlockView* block = nullptr;
+  const Record* records = nullptr;
+
+  [[nodiscard]] std::uint32_t route(std::size_t index) const { return records[index].route; }
+  Event operator[](std::size_t index) const {
+    return {Place::of(*block, records[index], static_cast<std::uint32_t>(index))};
+  }
+};
+
+}  // namespace detail
+
+/// Consecutive events of one block, and so of one tracefile and CPU. It is never empty.
+class Batch {
+ public:
+  Batch(detail::BlockEvents events, std::size_t begin, std::size_t end)
+      : events_{events}, begin_{begin}, size_{end - begin} {}
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  Event operator[](std::size_t index) const { return events_[begin_ + index]; }
+
+ private:
+  detail::BlockEvents events_;
+  std::size_t begin_;
+  std::size_t size_;
+};
+
+namespace detail {
+
+template <class F, class Events>
+[[gnu::always_inline]] inline void call_run(F& function, const Events events, Run& run) {
+  std::size_t next = run.next;
+  const std::size_t end = run.end;
+  const Takes* const takes = run.takes;
   try {
-    for (; event != end; ++event) (*static_cast<F*>(function))(*event);
+    do {
+      function(events[next]);
+    } while (++next != end && (takes == nullptr || takes[events.route(next)] == Takes::yes));
   } catch (...) {
-    next = event;
+    run.next = next;
     throw;
   }
+  run.next = next;
 }
+
+// `__restrict` lets the compiler keep a small callback's state in registers.
+template <class F>
+void call_on_merged(void* function, const Event* __restrict events, std::size_t prefetch_below, Run& run) {
+  call_run(*static_cast<F*>(function), MergedEvents{events, prefetch_below}, run);
+}
+
+template <class F>
+void call_on_block(void* function, const BlockView& block, const Record* __restrict records, Run& run) {
+  call_run(*static_cast<F*>(function), BlockEvents{&block, records}, run);
+}
+
+template <class F>
+void call_with_batch(void* function, const BlockView& block, const Record* records, Run& run) {
+  const BlockEvents events{&block, records};
+  std::size_t end = run.takes == nullptr ? run.end : run.next + 1;
+  while (end != run.end && run.takes[events.route(end)] == Takes::yes) ++end;
+  (*static_cast<F*>(function))(Batch{events, run.next, end});
+  run.next = end;
+}
+
+template <class F>
+void call_with_batch_of_one(void* function, const Event* events, std::size_t /*prefetch_below*/, Run& run) {
+  const Place& place = events[run.next].place;
+  (*static_cast<F*>(function))(
+      Batch{{place.block, place.block->first_record}, place.index, place.index + std::size_t{1}});
+  ++run.next;
+}
+
+struct Callback {
+  std::shared_ptr<void> function;
+  void (*on_merged)(void* function, const Event* events, std::size_t prefetch_below, Run& run) = nullptr;
+  void (*on_block)(void* function, const BlockView& block, const Record* records, Run& run) = nullptr;
+};
 
 }  // namespace detail
 
@@ -82,8 +170,12 @@ class Subscription {
 
   template <std::invocable<const Event&> F>
   void call(F function) const {
-    add({std::make_shared<F>(std::move(function)),
-         [](void* self, const Event& event) { (*static_cast<F*>(self))(event); }, detail::call_each<F>});
+    add({std::make_shared<F>(std::move(function)), detail::call_on_merged<F>, detail::call_on_block<F>});
+  }
+  /// For a mergeable hook whose work on each event is so small that what it does once for a CPU would count.
+  template <std::invocable<const Batch&> F>
+  void call_with_batches(F function) const {
+    add({std::make_shared<F>(std::move(function)), detail::call_with_batch_of_one<F>, detail::call_with_batch<F>});
   }
 
  private:

@@ -20,7 +20,7 @@ struct Completed {
   std::optional<Switch> context_switch;
   std::optional<Wakeup> wakeup;
   std::optional<Wait> wait;
-  std::optional<Syscall> syscall;
+  const Syscall* syscall = nullptr;
   std::optional<Interrupt> interrupt;
   std::optional<BlockRequest> block_request;
 };
@@ -94,6 +94,10 @@ class State final : public Hook {
     on(setup, Fact::block_complete, completed_.block_request, std::move(function));
   }
 
+  /// The calls that `on_syscall` would give, some time later and many at once, which costs far less. By then the state
+  /// has moved on.
+  void on_syscalls(std::function<void(std::span<const Syscall>)> function) const;
+
   // A gap or the end of the pass can end these too, so they come with no event, and no filter hides them.
 
   void on_slice(std::function<void(const Slice&)> function) const;
@@ -107,8 +111,8 @@ class State final : public Hook {
   void finish(Results& results) override;
 
  private:
-  template <class T, class F>
-  void on(OrderedSetup& setup, Fact fact, const std::optional<T>& latest_one, F function) const {
+  template <class Latest, class F>
+  void on(OrderedSetup& setup, Fact fact, const Latest& latest_one, F function) const {
     subscribe(setup, fact).call([&latest_one, function](const Event& event) mutable {
       if (latest_one) function(event, *latest_one);
     });

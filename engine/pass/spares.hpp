@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "engine/support/arena.hpp"
+
+namespace tracebraid {
+
+/// Things whose buffers are kept for another use. A worker gets back the one that it wrote last, or else any, since
+/// writing over what lies in another core's cache is slow.
+template <class T>
+class Spares {
+ public:
+  std::unique_ptr<T> take(unsigned worker, Arena& arena) {
+    if (spares_.empty()) return std::make_unique<T>(&arena);
+    const auto own =
+        std::find_if(spares_.rbegin(), spares_.rend(), [worker](auto& one) { return one.writer == worker; });
+    const auto place = std::prev(own != spares_.rend() ? own.base() : spares_.end());
+    std::unique_ptr<T> thing = std::move(place->thing);
+    spares_.erase(place);
+    return thing;
+  }
+  void put(unsigned writer, std::unique_ptr<T> thing) { spares_.push_back({writer, std::move(thing)}); }
+
+ private:
+  struct Spare {
+    unsigned writer;
+    std::unique_ptr<T> thing;
+  };
+  std::vector<Spare> spares_;
+};
+
+}  // namespace tracebraid
