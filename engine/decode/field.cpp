@@ -119,6 +119,10 @@ bool read(const Event& event, const FieldPath& path, std::string_view& value) {
     value = value.substr(0, value.find('\0'));
     return true;
   }
+  if (type.extent == Extent::terminated && type.kind == Kind::string && stays_put(path)) {
+    value = reinterpret_cast<const char*>(event.place.fields + (path.prefix.tail_bits / 8));  // Decoding found its end.
+    return true;
+  }
   return read_with(event, path, [&](Walker& walker, const FieldType& found) { value = walker.bytes(found); });
 }
 

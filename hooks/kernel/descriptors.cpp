@@ -21,10 +21,10 @@ void bind(const Event& event, Task& task, std::int64_t descriptor, const KnownNa
 }
 
 void apply_fcntl(const Event& event, Task& task, std::int64_t result) {
-  const OpenCall& call = task.call;
-  if (call.command == duplicate || call.command == duplicate_closing)
-    bind(event, task, result, call.source, call.command == duplicate_closing);
-  if (call.command == set_descriptor_flags) bind(event, task, call.descriptor, call.source, (call.flags & 1) != 0);
+  const Arguments& given = task.arguments;
+  if (given.command == duplicate || given.command == duplicate_closing)
+    bind(event, task, result, given.file, given.command == duplicate_closing);
+  if (given.command == set_descriptor_flags) bind(event, task, given.descriptor, given.file, (given.flags & 1) != 0);
 }
 
 void track_dump(const Lesson& lesson, const Wording& wording) {
@@ -65,7 +65,7 @@ void track_file_events(const Lesson& lesson, const Wording& wording) {
                    const KnownName* const file =
                        fact == Fact::file_open ? tracker.world.names->get(now.event[name].value_or("")) : nullptr;
                    bind(now.event, *task, number, file, false);
-                   if (effect == Effect::open) call.source = file;
+                   if (effect == Effect::open) task->arguments.file = file;
                  });
 }
 
@@ -95,6 +95,7 @@ const KnownName* Descriptors::name_unknown(std::int64_t descriptor) const {
 
 void Descriptors::enter_rare(const Event& event, Task& task) const {
   OpenCall& call = task.call;
+  Arguments& given = task.arguments = {};
   switch (call.name->effect) {
     case Effect::copy:
     case Effect::send_file:
@@ -102,26 +103,26 @@ void Descriptors::enter_rare(const Event& event, Task& task) const {
       call.destination = file_of(task, argument(event, output_, call.name->effect == Effect::copy ? 2 : 0));
       break;
     case Effect::open:
-      if (const auto path = event[path_]) call.source = names_->get(*path);
+      if (const auto path = event[path_]) given.file = names_->get(*path);
       [[fallthrough]];
     case Effect::socket:
     case Effect::pipe:
     case Effect::socket_pair:
-      call.flags = event[flags_].value_or(0);
+      given.flags = event[flags_].value_or(0);
       break;
     case Effect::clone:
-      call.flags = std::max<std::int64_t>(argument(event, flags_, 0), 0);
+      given.flags = std::max<std::int64_t>(argument(event, flags_, 0), 0);
       break;
     case Effect::fcntl:
-      call.command = argument(event, command_, 1);
+      given.command = argument(event, command_, 1);
       [[fallthrough]];
     case Effect::dup:
     case Effect::dup3:
-      call.descriptor = argument(event, descriptor_, 0);
-      call.source = task.bound_file(call.descriptor);
-      call.flags = call.name->effect == Effect::dup
-                       ? 0
-                       : argument(event, call.name->effect == Effect::fcntl ? value_ : flags_, 2);
+      given.descriptor = argument(event, descriptor_, 0);
+      given.file = task.bound_file(given.descriptor);
+      given.flags = call.name->effect == Effect::dup
+                        ? 0
+                        : argument(event, call.name->effect == Effect::fcntl ? value_ : flags_, 2);
       break;
     case Effect::close:
       bind(event, task, argument(event, descriptor_, 0), nullptr, false);
@@ -132,11 +133,11 @@ void Descriptors::enter_rare(const Event& event, Task& task) const {
 }
 
 void Descriptors::leave(const Event& event, Task& task, std::int64_t result) const {
-  const OpenCall& call = task.call;
-  const Effect effect = call.name->effect;
-  const bool closes = (call.flags & close_on_exec) != 0;
+  const Arguments& given = task.arguments;
+  const Effect effect = task.call.name->effect;
+  const bool closes = (given.flags & close_on_exec) != 0;
   if (effect == Effect::open || effect == Effect::dup || effect == Effect::dup3)
-    bind(event, task, result, call.source, closes);
+    bind(event, task, result, given.file, closes);
   if (effect == Effect::socket) bind(event, task, result, socket_, closes);
   if (effect == Effect::fcntl) apply_fcntl(event, task, result);
   if (effect != Effect::pipe && effect != Effect::socket_pair) return;

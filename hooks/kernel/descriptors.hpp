@@ -19,12 +19,12 @@ class Descriptors {
   }
 
   /// Notes in the thread's open call what its exit will need.
-  [[gnu::always_inline]] void enter(const Event& event, Task& task, const BoundInteger& first_argument) const {
-    OpenCall& call = task.call;
-    const Effect effect = call.name->effect;
-    if (effect == Effect::read || effect == Effect::write) {
-      const KnownName* const file = file_of(task, static_cast<std::int32_t>(event[first_argument].value_or(-1)));
-      (effect == Effect::read ? call.source : call.destination) = file;
+  [[gnu::always_inline]] void enter(const Event& event, Task& task, Effect effect,
+                                    const BoundInteger& first_argument) const {
+    if (effect == Effect::read) {
+      task.call.source = file_of(task, static_cast<std::int32_t>(event[first_argument].value_or(-1)));
+    } else if (effect == Effect::write) {
+      task.call.destination = file_of(task, static_cast<std::int32_t>(event[first_argument].value_or(-1)));
     } else if (effect != Effect::none) {
       enter_rare(event, task);
     }
@@ -33,7 +33,7 @@ class Descriptors {
   /// The file behind a descriptor, or a name that gives only its number.
   [[nodiscard, gnu::always_inline]] const KnownName* file_of(const Task& task, std::int64_t descriptor) const {
     if (const KnownName* const file = task.bound_file(descriptor)) return file;
-    const KnownName* const name = unknown_[descriptor];
+    const KnownName* const name = unknown_.get(descriptor);
     return name != nullptr ? name : name_unknown(descriptor);
   }
 

@@ -9,13 +9,7 @@ namespace {
 class InputOutput final : public Hook {
  public:
   explicit InputOutput(OrderedSetup& setup) : state_{&setup.require<State>()}, files_(state_->machines().size()) {
-    state_->on_syscalls([this](std::span<const Syscall> calls) {
-      for (const Syscall& call : calls) {
-        if (call.result <= 0) continue;
-        if (call.source != nullptr) count(call, call.source, &Bytes::read);
-        if (call.destination != nullptr) count(call, call.destination, &Bytes::written);
-      }
-    });
+    state_->on_syscalls([this](std::span<const Syscall> calls) { add(calls); });
     state_->on_block_request(setup, [this](const Event& /*event*/, const BlockRequest& request) {
       requests_[{request.machine->index, request.device, request.is_write}].add(length_ns(request));
     });
@@ -58,12 +52,30 @@ class InputOutput final : public Hook {
     std::uint64_t written = 0;
   };
 
+  void add(std::span<const Syscall> calls) {
+    // Which calls moved bytes cannot be predicted, so they are picked out without a branch.
+    moved_.resize(calls.size());
+    auto end = moved_.begin();
+    for (const Syscall& call : calls) {
+      *end = &call;
+      end += static_cast<int>(call.result > 0) &
+             static_cast<int>(std::max(call.source, call.destination, std::less{}) != nullptr);
+    }
+    for (const Syscall* call : std::span{moved_.begin(), end}) {
+      if (call->source != nullptr) count(*call, call->source, &Bytes::read);
+      if (call->destination != nullptr) count(*call, call->destination, &Bytes::written);
+    }
+  }
   [[gnu::always_inline]] void count(const Syscall& call, const Name* file, std::uint64_t Bytes::* direction) {
-    threads_[call.thread].*direction += static_cast<std::uint64_t>(call.result);
-    files_[call.thread->machine->index][file].*direction += static_cast<std::uint64_t>(call.result);
+    Bytes& of_thread = threads_[call.thread];
+    Bytes& of_file = files_[call.thread->machine->index][file];
+    const auto bytes = static_cast<std::uint64_t>(call.result);
+    of_thread.*direction += bytes;
+    of_file.*direction += bytes;
   }
 
   const State* state_;
+  std::vector<const Syscall*> moved_;
   Per<Thread, Bytes> threads_;
   std::vector<Per<Name, Bytes>> files_;
   std::map<std::tuple<std::uint32_t, std::uint64_t, bool>, Histogram> requests_;

@@ -1,4 +1,4 @@
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
 #include "hooks/add_hooks.hpp"
 #include "hooks/kernel/tables.hpp"
@@ -10,7 +10,10 @@ class Interrupts final : public Hook {
  public:
   explicit Interrupts(OrderedSetup& setup) : state_{&setup.require<State>()} {
     state_->on_interrupt(setup, [this](const Event& /*event*/, const Interrupt& interrupt) {
-      durations_[{interrupt.machine, interrupt.name, interrupt.number, interrupt.is_soft}].add(length_ns(interrupt));
+      const Source source{interrupt.machine, interrupt.name, interrupt.number, interrupt.is_soft};
+      auto*& latest = latest_[interrupt.name];
+      if (latest == nullptr || latest->first != source) latest = &*durations_.try_emplace(source).first;
+      latest->second.add(length_ns(interrupt));
     });
   }
 
@@ -28,8 +31,11 @@ class Interrupts final : public Hook {
   }
 
  private:
+  using Source = std::tuple<const Machine*, const Name*, std::int64_t, bool>;
+
   const State* state_;
-  absl::flat_hash_map<std::tuple<const Machine*, const Name*, std::int64_t, bool>, Histogram> durations_;
+  absl::node_hash_map<Source, Histogram> durations_;
+  Per<Name, std::pair<const Source, Histogram>*> latest_;  ///< A name nearly always stands for one source.
 };
 
 }  // namespace

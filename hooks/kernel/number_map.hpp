@@ -16,7 +16,7 @@ class NumberMap {
     return static_cast<std::uint64_t>(number) < small_count_ ? small_[number] : add(number);
   }
 
-  [[nodiscard]] T get(std::int64_t number) const {
+  [[nodiscard]] const T& get(std::int64_t number) const {
     return static_cast<std::uint64_t>(number) < small_count_ ? small_[number] : *find_large(number);
   }
 

@@ -15,14 +15,7 @@ class Syscalls final : public Hook {
       : state_{&setup.require<State>()},
         slowest_{setup.option<std::uint16_t>("slowest", 10, "How many of the slowest calls to list")},
         calls_(state_->machines().size()) {
-    state_->on_syscalls([this](std::span<const Syscall> calls) {
-      for (const Syscall& call : calls) {
-        Tally& tally = calls_[call.thread->machine->index][call.name];
-        tally.durations.add(length_ns(call));
-        tally.errors += static_cast<std::uint64_t>(call.failed());
-        if (slowest_.admits(call)) slowest_.add(call);
-      }
-    });
+    state_->on_syscalls([this](std::span<const Syscall> calls) { add(calls); });
   }
 
   void finish(Results& results) override {
@@ -44,6 +37,25 @@ class Syscalls final : public Hook {
     Histogram durations;
     std::uint64_t errors = 0;
   };
+
+  // All tallies are found before any is written: the processor holds a load back until it knows where each earlier
+  // store goes, and would otherwise do the lookups one after the other.
+  void add(std::span<const Syscall> calls) {
+    found_.resize(calls.size());
+    std::ranges::transform(calls, found_.begin(),
+                           [this](const Syscall& call) { return &calls_[call.thread->machine->index][call.name]; });
+    Tally* const* tally = found_.data();
+    for (const Syscall& call : calls) {
+      (*tally)->durations.add(length_ns(call));
+      if (call.failed()) [[unlikely]] {
+        ++(*tally)->errors;
+      }
+      if (slowest_.admits(call)) [[unlikely]] {
+        slowest_.add(call);
+      }
+      ++tally;
+    }
+  }
 
   void write_slowest(Results& results) const {
     auto table = results.table("syscalls_slowest", host_column(), tid_column(), comm_column(), key<std::string>("name"),
@@ -67,6 +79,7 @@ class Syscalls final : public Hook {
   const State* state_;
   Longest<Syscall> slowest_;
   std::vector<Per<Name, Tally>> calls_;
+  std::vector<Tally*> found_;
 };
 
 }  // namespace

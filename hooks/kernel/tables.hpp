@@ -14,17 +14,19 @@ template <class Owner, class Value>
 class Per {
  public:
   Value& operator[](const Owner* owner) {
-    return owner->index < places_.size() && places_[owner->index] != nullptr ? *places_[owner->index] : add(owner);
+    return owner->index < place_count_ && places_[owner->index] != nullptr ? *places_[owner->index] : add(owner);
   }
   [[nodiscard]] auto begin() const { return entries_.begin(); }
   [[nodiscard]] auto end() const { return entries_.end(); }
 
  private:
   [[gnu::noinline]] Value& add(const Owner* owner) {
-    places_.resize(std::max<std::size_t>(places_.size(), owner->index + 1));
+    place_count_ = std::max(place_count_, owner->index + 1);
+    places_.resize(place_count_);
     return *(places_[owner->index] = &entries_.emplace_back(owner, Value{}).second);
   }
 
+  std::uint32_t place_count_ = 0;
   std::vector<Value*> places_;
   std::deque<std::pair<const Owner*, Value>> entries_;
 };
@@ -37,8 +39,10 @@ class Longest {
 
   template <class Pair>
   [[nodiscard]] bool admits(const Pair& pair) const {
-    return cases_.size() < count_ ||
-           (count_ != 0 && pair.end - pair.begin >= least_ && rank(pair) < rank(cases_.back()));
+    if (pair.end - pair.begin < least_) [[likely]] {
+      return false;
+    }
+    return cases_.size() < count_ || (count_ != 0 && rank(pair) < rank(cases_.back()));
   }
   void add(Case one) {
     const auto place = std::ranges::upper_bound(cases_, rank(one), {}, [](const Case& other) { return rank(other); });

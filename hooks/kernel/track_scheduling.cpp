@@ -31,7 +31,7 @@ class StateCodes {
 };
 
 void rename(Task& task, std::optional<std::string_view> name) {
-  if (name) task.comm = *name;
+  if (name && task.comm != *name) task.comm = *name;
 }
 
 void switch_out(const Moment& now, Task& task, Status status) {

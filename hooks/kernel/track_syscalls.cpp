@@ -22,7 +22,7 @@ class CallNumbers {
   }
 
   [[gnu::always_inline]] const KnownName* name_of(std::int64_t id) {
-    const KnownName* const name = by_number_[id];
+    const KnownName* const name = by_number_.get(id);
     return name != nullptr ? name : learn(id);
   }
 
@@ -53,16 +53,21 @@ enum class Form : std::uint8_t { only, raw, double_of_raw };
 /// All that there is to look up about one type of entry or exit.
 struct CallEvent {
   bool is_exit = false;
+  bool has_tid = false;
   Form form = Form::only;
-  std::uint8_t unused_result_bits = 0;  ///< Some tracers declare a result unsigned.
-  const KnownName* name = nullptr;      ///< Null if `id` tells, or nothing does.
-  BoundInteger value;                   ///< An entry's first argument, or an exit's result.
+  /// While the machine's `has_raw_syscalls` equals this, the form needs no thought. It starts equal to neither.
+  std::uint8_t routine = 2;
+  std::uint64_t result_sign = 0;    ///< Its top bit, where a tracer declares the result unsigned.
+  const KnownName* name = nullptr;  ///< Null if `id` tells, or nothing does.
+  BoundInteger value;               ///< An entry's first argument, or an exit's result.
   BoundInteger tid;
   BoundInteger id;
   CallNumbers* numbers = nullptr;
 
   [[gnu::always_inline, nodiscard]] const KnownName* name_in(const Event& event) const {
-    if (name != nullptr) return name;
+    if (name != nullptr) [[likely]] {
+      return name;
+    }
     const auto number = event[id];
     return number ? numbers->name_of(*number) : nullptr;
   }
@@ -74,6 +79,7 @@ class Calls {
  public:
   Calls(const Lesson& lesson, std::span<const Wording* const> wordings, std::span<const EventType* const> types)
       : tracker_{&lesson.tracker},
+        kernel_{tracker_->kernel_of(lesson.trace)},
         first_type_{lesson.trace.types.front().index},
         by_type_(lesson.trace.types.size()),
         descriptors_{types, *tracker_->world.names} {
@@ -82,12 +88,19 @@ class Calls {
   }
 
   [[gnu::always_inline]] void operator()(const Event& event) {
-    const CallEvent& kind = *by_type_[event.type_index() - first_type_];
-    if (kind.is_exit) {
-      tracker_->completed.syscall = nullptr;
-      tracker_->if_it_counts(event, [&](const Moment& now) __attribute__((always_inline)) { leave(now, kind); });
+    CallEvent& kind = *by_type_[event.type_index() - first_type_];
+    Cpu* const cpu = tracker_->simple_cpu(event);
+    Task* const task = cpu != nullptr ? cpu->current : nullptr;
+    if (task == nullptr || task->tid == 0 || event.time() < cpu->blind_until ||
+        kind.routine != static_cast<std::uint8_t>(kernel_->has_raw_syscalls) ||
+        (kind.has_tid && event[kind.tid] != task->tid)) [[unlikely]] {
+      follow_with_care(event, kind);
+    } else if (kind.is_exit) {
+      leave(event, kind, *cpu, *task);
+      tracker_->change_activity(*cpu, event.time(), {task->traps != 0 ? Mode::trap : Mode::user});
     } else {
-      tracker_->if_it_counts(event, [&](const Moment& now) __attribute__((always_inline)) { enter(now, kind); });
+      const KnownName* const name = enter(event, kind, *cpu, *task);
+      tracker_->change_activity(*cpu, event.time(), {Mode::syscall, name});
     }
   }
 
@@ -102,78 +115,85 @@ class Calls {
       kind.is_exit = wording.phrase->fact == Fact::syscall_exit;
       if (!wording.constant("raw").empty()) kind.form = Form::raw;
       if (!wording.constant("doubles_raw").empty()) kind.form = Form::double_of_raw;
-      if (const FieldType* stored = wording.type_of(type, "result"))
-        kind.unused_result_bits = static_cast<std::uint8_t>((64 - stored->size_bits) % 64);
+      if (const FieldType* stored = wording.type_of(type, "result");
+          stored != nullptr && !stored->is_signed && stored->size_bits != 0)
+        kind.result_sign = std::uint64_t{1} << (stored->size_bits - 1);
       if (!wording.stems[index].empty()) kind.name = tracker_->world.names->syscall(wording.stems[index]);
       kind.value = kind.is_exit ? result.in(type) : descriptors_.first_argument(type);
+      kind.has_tid = tracker_->own_tid.exists_in(type);
       kind.tid = tracker_->own_tid.in(type);
       kind.id = id.in(type);
       kind.numbers = &numbers;
     }
   }
 
-  /// The thread that makes the call, or null to ignore the event.
-  [[gnu::always_inline, nodiscard]] Task* caller(const Moment& now, const CallEvent& kind, Fact fact) const {
-    tracker_->world.seen[static_cast<std::size_t>(fact)] = true;
-    if (kind.form != Form::only) {
-      if (kind.form == Form::double_of_raw && now.kernel.has_raw_syscalls) return nullptr;
-      if (kind.form == Form::raw) now.kernel.has_raw_syscalls = true;
-    }
-    Task* const task = tracker_->task_of(now, kind.tid);
-    return task != nullptr && task->tid != 0 ? task : nullptr;
+  /// For an event that may not count, or may not be of its CPU's current thread.
+  [[gnu::noinline]] void follow_with_care(const Event& event, CallEvent& kind) const {
+    if (kind.is_exit) tracker_->completed.syscall = nullptr;
+    tracker_->if_it_counts(event, [&](const Moment& now) {
+      tracker_->world.seen[static_cast<std::size_t>(kind.is_exit ? Fact::syscall_exit : Fact::syscall_entry)] = true;
+      kernel_->has_raw_syscalls |= kind.form == Form::raw;
+      if (kind.form == Form::double_of_raw && kernel_->has_raw_syscalls) return;
+      kind.routine = static_cast<std::uint8_t>(kernel_->has_raw_syscalls);
+      Task* const task = tracker_->task_of(now);
+      if (task == nullptr || task->tid == 0) return;
+      if (kind.is_exit) {
+        leave(event, kind, now.cpu, *task);
+      } else {
+        enter(event, kind, now.cpu, *task);
+      }
+      tracker_->update_activity(now.cpu, now.time);
+    });
   }
 
-  [[gnu::always_inline]] void enter(const Moment& now, const CallEvent& kind) const {
-    Task* const task = caller(now, kind, Fact::syscall_entry);
-    if (task == nullptr) [[unlikely]] {
-      return;
+  [[gnu::always_inline]] const KnownName* enter(const Event& event, const CallEvent& kind, const Cpu& cpu,
+                                                Task& task) const {
+    const KnownName* const name = kind.name_in(event);
+    task.call = {name, event.time(), cpu.number};
+    task.mode = Mode::syscall;
+    task.traps = 0;
+    if (name != nullptr) [[likely]] {
+      descriptors_.enter(event, task, name->effect, kind.value);
     }
-    task->call = {kind.name_in(now.event), now.time, now.cpu.number};
-    task->mode = Mode::syscall;
-    task->traps = 0;
-    if (task->call.name != nullptr) [[likely]] {
-      descriptors_.enter(now.event, *task, kind.value);
-    }
-    tracker_->update_activity(now.cpu, now.time);
+    return name;
   }
 
-  [[gnu::always_inline]] static bool is_whole(const Moment& now, const OpenCall& call, const KnownName* exit_name) {
-    if (exit_name != call.name && exit_name != nullptr && exit_name->is_real && call.name->is_real) [[unlikely]] {
-      return false;
+  [[gnu::always_inline, nodiscard]] bool is_whole(const OpenCall& call, const KnownName* exit_name, const Cpu& cpu,
+                                                  Time end) const {
+    if (exit_name != call.name) [[unlikely]] {
+      if (exit_name != nullptr && exit_name->is_real && call.name->is_real) return false;
     }
     // The machine is blind for as long as any of its CPUs is.
-    if (call.begin < now.kernel.blind_until) [[unlikely]] {
-      if (call.has_left_cpu || call.cpu != now.cpu.number || call.begin < now.cpu.blind_until) return false;
+    if (call.begin < kernel_->blind_until) [[unlikely]] {
+      if (call.has_left_cpu || call.cpu != cpu.number || call.begin < cpu.blind_until) return false;
     }
-    return call.begin <= now.time;
+    return call.begin <= end;
   }
 
-  [[gnu::always_inline]] void leave(const Moment& now, const CallEvent& kind) const {
-    Task* const task = caller(now, kind, Fact::syscall_exit);
-    if (task == nullptr) [[unlikely]] {
-      return;
-    }
-    OpenCall& call = task->call;
-    if (call.name != nullptr && is_whole(now, call, kind.name_in(now.event))) [[likely]] {
-      const auto stored = now.event[kind.value];
+  [[gnu::always_inline]] void leave(const Event& event, const CallEvent& kind, const Cpu& cpu, Task& task) const {
+    OpenCall& call = task.call;
+    const KnownName* const name = call.name;
+    if (name != nullptr && is_whole(call, kind.name_in(event), cpu, event.time())) [[likely]] {
       const auto result =
-          static_cast<std::int64_t>(static_cast<std::uint64_t>(stored.value_or(0)) << kind.unused_result_bits) >>
-          kind.unused_result_bits;
-      const bool moves_bytes = call.name->effect <= Effect::send_file;
-      Syscall& completed = tracker_->syscalls.next(now.event.is_selected());
-      completed = {
-          task, call.name, call.begin, now.time, result, moves_bytes ? call.source : nullptr, call.destination};
+          static_cast<std::int64_t>((event[kind.value].value_or(0) ^ kind.result_sign) - kind.result_sign);
+      Syscall& completed = tracker_->syscalls.next();
+      completed = {&task, name, call.begin, event.time(), result, call.source, call.destination};
       tracker_->completed.syscall = &completed;
-      if (!moves_bytes && stored && result >= 0) descriptors_.leave(now.event, *task, result);
+      if (event.is_selected()) [[likely]] {
+        tracker_->syscalls.keep();
+      }
+      if (name->effect > Effect::send_file && result >= 0 && event[kind.value]) descriptors_.leave(event, task, result);
+    } else {
+      tracker_->completed.syscall = nullptr;
     }
     call.name = nullptr;
-    task->mode = Mode::user;
-    tracker_->update_activity(now.cpu, now.time);
+    task.mode = Mode::user;
   }
 
   Tracker* tracker_;
+  Kernel* kernel_;
   std::uint32_t first_type_;
-  std::vector<const CallEvent*> by_type_;
+  std::vector<CallEvent*> by_type_;
   Descriptors descriptors_;
   std::deque<CallEvent> kinds_;
   std::deque<CallNumbers> numbers_;

@@ -13,7 +13,7 @@ constexpr std::size_t comm_bytes = 15;
 std::optional<std::int64_t> take_clone_flags(Kernel& kernel, const Task* parent, std::int64_t child) {
   if (const auto announced = kernel.clone_flags.extract(child)) return announced.mapped();
   if (parent == nullptr || parent->call.name == nullptr) return std::nullopt;
-  if (parent->call.name->effect == Effect::clone) return parent->call.flags;
+  if (parent->call.name->effect == Effect::clone) return parent->arguments.flags;
   return parent->call.name->text.ends_with("fork") ? std::optional{0} : std::nullopt;
 }
 

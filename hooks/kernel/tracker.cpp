@@ -19,6 +19,7 @@ Tracker::Tracker(OrderedSetup& setup, detail::Completed& results, const World* r
       std::ranges::any_of(traces.types(), [this](const EventType* type) { return own_tid.exists_in(*type); });
   payload_cpu_ = {traces.types(), "perf_cpu"};
   sources_.resize(traces.tracefiles().size());
+  simple_cpus_.resize(sources_.size());
   name_numbers_.resize(traces.types().size());
   kernels_by_trace_.resize(traces.traces().size());
   add_kernels(traces, resume_from != nullptr);
@@ -58,7 +59,8 @@ void Tracker::add_sources(Kernel& kernel) {
   const bool may_repeat = channels.size() > 1 && !kernel.trace->format.starts_with("LTT");
   for (const Tracefile& tracefile : kernel.trace->tracefiles) {
     Cpu* const cpu = tracefile.cpu && !tracefile.blocks.empty() ? &cpu_numbered(kernel, *tracefile.cpu) : nullptr;
-    sources_[tracefile.rank] = {&kernel, cpu, channels[tracefile.channel], may_repeat ? nullptr : cpu};
+    sources_[tracefile.rank] = {&kernel, cpu, channels[tracefile.channel]};
+    simple_cpus_[tracefile.rank] = may_repeat ? nullptr : cpu;
   }
 }
 

@@ -21,25 +21,25 @@ struct Moment {
 /// Completed system calls, gathered for those who take them in batches.
 class SyscallLog {
  public:
-  /// Where to write the next call. It stays there until the one after it is written.
-  [[gnu::always_inline]] Syscall& next(bool is_kept) {
-    if (count_ == calls_.size()) [[unlikely]] {
+  /// Where to write the next call, which stays there until the one after it is written.
+  [[gnu::always_inline]] Syscall& next() {
+    if (next_ == calls_.end()) [[unlikely]] {
       flush();
     }
-    Syscall& call = calls_[count_];
-    count_ += static_cast<std::size_t>(is_kept);
-    return call;
+    return *next_;
   }
+  /// Without this, the call just written is left out.
+  void keep() { ++next_; }
   [[gnu::noinline]] void flush() {
-    const auto calls = std::span{calls_}.first(std::exchange(count_, 0));
+    const std::span calls{calls_.begin(), std::exchange(next_, calls_.begin())};
     for (const auto& listener : listeners) listener(calls);
   }
 
   std::vector<std::function<void(std::span<const Syscall>)>> listeners;
 
  private:
-  std::size_t count_ = 0;
   std::array<Syscall, 128> calls_;
+  Syscall* next_ = calls_.begin();
 };
 
 /// The machinery behind `State`. The `track_` functions each teach it one subject.
@@ -74,9 +74,9 @@ class Tracker {
   }
 
   template <class Handler>
-  [[gnu::always_inline]] void if_it_counts(const Event& event, const Handler& handler) {
+  void if_it_counts(const Event& event, const Handler& handler) {
     const Source& source = sources_[event.tracefile_rank()];
-    Cpu* cpu = source.simple_cpu;
+    Cpu* cpu = simple_cpu(event);
     if (cpu == nullptr) [[unlikely]] {
       cpu = find_cpu(event, source);
       if (cpu == nullptr) return;
@@ -90,10 +90,9 @@ class Tracker {
   Task& task(const Moment& now, std::int64_t tid);
   Task& new_task(Kernel& kernel, std::int64_t tid);
   /// The thread that the event names as its own, or else the CPU's current one; null if unknown.
-  Task* task_of(const Moment& now) { return task_of(now, own_tid); }
-  [[gnu::always_inline]] Task* task_of(const Moment& now, const auto& tid_field) {
+  Task* task_of(const Moment& now) {
     if (!has_own_tids_) return now.cpu.current;
-    const auto tid = now.event[tid_field];
+    const auto tid = now.event[own_tid];
     if (!tid || (now.cpu.current != nullptr && now.cpu.current->tid == *tid)) [[likely]] {
       return now.cpu.current;
     }
@@ -101,13 +100,14 @@ class Tracker {
   }
 
   /// Call after anything that can change what a CPU's current thread is doing.
-  [[gnu::always_inline]] void update_activity(Cpu& cpu, Time time) {
-    if (cpu.current == nullptr) [[unlikely]] {
-      return;
-    }
+  void update_activity(Cpu& cpu, Time time) {
+    if (const Task* const current = cpu.current)
+      change_activity(cpu, time, {current->traps != 0 ? Mode::trap : current->mode, current->call.name});
+  }
+  /// The same, for a caller who knows that there is a current thread, and what it does unless it is interrupted.
+  [[gnu::always_inline]] void change_activity(Cpu& cpu, Time time, Activity activity) {
     end_stretch(cpu, time);
-    const Task& current = *cpu.current;
-    cpu.activity = {current.traps != 0 ? Mode::trap : current.mode, current.call.name};
+    cpu.activity = activity;
     if (!cpu.interrupts.empty()) [[unlikely]] {
       if (const OpenInterrupt* const interrupt = running_interrupt(cpu)) cpu.activity = activity_of(*interrupt);
     }
@@ -119,6 +119,8 @@ class Tracker {
     return {interrupt.family == Family::soft ? Mode::soft_interrupt : Mode::interrupt, interrupt.name};
   }
 
+  /// The event's CPU, or null if that takes more than its tracefile to tell.
+  [[nodiscard]] Cpu* simple_cpu(const Event& event) const { return simple_cpus_[event.tracefile_rank()]; }
   [[nodiscard]] Kernel* kernel_of(const Trace& trace) const { return kernels_by_trace_[trace.index]; }
   [[nodiscard]] TimeRange covered(const Machine& machine) const;
   void finish(Results& results);
@@ -139,7 +141,6 @@ class Tracker {
     Kernel* kernel = nullptr;
     Cpu* cpu = nullptr;
     std::uint32_t channel = 0;
-    Cpu* simple_cpu = nullptr;  ///< The same, if no other channel may repeat its events.
   };
 
   void add_kernels(const TraceSet& traces, bool is_resumed);
@@ -172,6 +173,7 @@ class Tracker {
   bool has_own_tids_ = false;
   std::optional<Time> resumed_at_;
   std::vector<Source> sources_;
+  std::vector<Cpu*> simple_cpus_;  ///< By tracefile: its CPU, if no other channel may repeat its events.
   std::vector<Kernel*> kernels_by_trace_;
   std::vector<absl::flat_hash_map<std::int64_t, std::string_view>> saved_names_;  ///< By machine.
   std::vector<absl::flat_hash_map<std::int64_t, std::int64_t>> saved_processes_;

@@ -26,8 +26,13 @@ struct OpenCall {
   Time begin{};
   unsigned cpu = 0;
   bool has_left_cpu = false;
-  const KnownName* source = nullptr;  ///< Also the file that it opens or duplicates.
+  const KnownName* source = nullptr;
   const KnownName* destination = nullptr;
+};
+
+/// What the exit of a call that changes descriptors, or the fork in a `clone`, needs from its entry.
+struct Arguments {
+  const KnownName* file = nullptr;  ///< That it opens or duplicates.
   std::int64_t descriptor = 0;
   std::int64_t command = 0;
   std::int64_t flags = 0;
@@ -44,6 +49,7 @@ struct Task : Thread {
   OpenCall call;
   std::optional<Time> preempted_since;
   std::shared_ptr<FileTable> files;
+  Arguments arguments;
 
   FileTable& file_table() { return *(files ? files : files = std::make_shared<FileTable>()); }
   /// Null unless it is known.
@@ -94,7 +100,7 @@ struct Kernel : Machine {
 
 [[gnu::always_inline]] inline const KnownName* Task::bound_file(std::int64_t descriptor) const {
   if (!files) return nullptr;
-  const Descriptor bound = files->get(descriptor);
+  const Descriptor& bound = files->get(descriptor);
   return bound.since < static_cast<const Kernel*>(machine)->blind_until ? nullptr : bound.file;
 }
 

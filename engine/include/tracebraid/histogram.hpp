@@ -20,8 +20,12 @@ class Histogram {
   void add(std::uint64_t value) {
     ++count_;
     total_ += value;
-    min_ = std::min(min_, value);
-    max_ = std::max(max_, value);
+    if (value < min_) [[unlikely]] {
+      min_ = value;
+    }
+    if (value > max_) [[unlikely]] {
+      max_ = value;
+    }
     const unsigned bucket = bucket_of(value);
     if (bucket < counts_.size()) [[likely]] {
       ++counts_[bucket];
