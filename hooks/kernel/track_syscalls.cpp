@@ -73,16 +73,28 @@ struct CallEvent {
   }
 };
 
+/// The types that may touch descriptors. A trace declares a thousand others, in which no argument need be sought.
+std::vector<const EventType*> with_effects(std::span<const Wording* const> wordings, NamePool& names) {
+  std::vector<const EventType*> types;
+  for (const Wording* wording : wordings) {
+    for (std::size_t index = 0; index < wording->types.size(); ++index) {
+      const std::string& name = wording->stems[index];
+      if (name.empty() || names.syscall(name)->effect != Effect::none) types.push_back(wording->types[index]);
+    }
+  }
+  return types;
+}
+
 /// Most events that the tracker sees are entries and exits. One callback takes them all, so that a run of them is one
 /// loop with no call in it.
 class Calls {
  public:
-  Calls(const Lesson& lesson, std::span<const Wording* const> wordings, std::span<const EventType* const> types)
+  Calls(const Lesson& lesson, std::span<const Wording* const> wordings)
       : tracker_{&lesson.tracker},
         kernel_{tracker_->kernel_of(lesson.trace)},
         first_type_{lesson.trace.types.front().index},
         by_type_(lesson.trace.types.size()),
-        descriptors_{types, *tracker_->world.names} {
+        descriptors_{with_effects(wordings, *tracker_->world.names), *tracker_->world.names} {
     const auto dumped = lesson.read_dump(Fact::dumped_syscall);
     for (const Wording* wording : wordings) learn(*wording, numbers_.emplace_back(lesson, *wording, dumped));
   }
@@ -210,7 +222,7 @@ void track_syscalls(const Lesson& lesson) {
     wordings.push_back(&wording);
     types.insert(types.end(), wording.types.begin(), wording.types.end());
   }
-  if (!types.empty()) lesson.setup.subscribe(types, Priority::state).unfiltered().call(Calls{lesson, wordings, types});
+  if (!types.empty()) lesson.setup.subscribe(types, Priority::state).unfiltered().call(Calls{lesson, wordings});
 }
 
 }  // namespace tracebraid::kernel

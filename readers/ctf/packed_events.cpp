@@ -29,7 +29,9 @@ struct LttngHeader {
   }
 };
 
-constexpr std::uint64_t probe_bytes = 16;
+constexpr std::uint32_t probe_bytes = 16;
+constexpr std::uint32_t most_quick_string = 8 * probe_bytes;
+constexpr std::uint32_t most_bytes_before_string = 256;
 
 /// A bit for each of `probe_bytes` that is zero.
 inline std::uint32_t find_zeros(const std::uint8_t* bytes) {
@@ -97,14 +99,14 @@ void PackedEvents::add(const EventType& type, std::uint32_t index) {
   const auto tail_bytes = static_cast<std::uint32_t>(layout.tail_bits / 8);
   by_id_[type.id] = {
       layout.is_fixed() ? header_.size_bytes + tail_bytes : not_fixed + static_cast<std::uint32_t>(runs_.size()),
-      index};
+      2 * index};
   shortcuts_.resize(by_id_.size());
   if (layout.is_fixed()) {
     shortcuts_[type.id] = {0, 1, header_.size_bytes + tail_bytes};
     return;
   }
   if (const std::uint64_t before = header_.size_bytes + (layout.steps[0].skip_bits / 8);
-      layout.steps.size() == 1 && before <= 0xFF)
+      layout.steps.size() == 1 && before <= most_bytes_before_string)
     shortcuts_[type.id] = {static_cast<std::uint16_t>(before), 0, static_cast<std::uint32_t>(before + 1 + tail_bytes)};
   runs_.push_back(static_cast<std::uint32_t>(layout.steps.size()));
   for (const Layout::Step& step : layout.steps) runs_.push_back(static_cast<std::uint32_t>(step.skip_bits / 8));
@@ -123,7 +125,7 @@ template <ByteOrder Order, class Shape>
 class PackedEvents::Steps {
  public:
   /// How far past an event's start `quickly_after` may read.
-  static constexpr std::uint64_t reach_bytes = 0xFF + probe_bytes;
+  static constexpr std::uint64_t reach_bytes = most_bytes_before_string + most_quick_string;
 
   Steps(const PackedEvents& events, Shape header, const std::uint8_t* data)
       : header_{header},
@@ -154,7 +156,7 @@ class PackedEvents::Steps {
     const Shortcut& shortcut = shortcuts_[id];
     const std::uint32_t zeros = find_zeros(data_ + position + shortcut.string_byte) | shortcut.lacks_string;
     if (zeros == 0) [[unlikely]] {
-      return ~std::uint32_t{0};
+      return after_long_string(position, shortcut);
     }
     return position + shortcut.other_bytes + std::countr_zero(zeros);
   }
@@ -193,7 +195,7 @@ class PackedEvents::Steps {
         steps_back |= static_cast<std::int64_t>(later_ns) < static_cast<std::int64_t>(time_ns);
       time_ns = later_ns;
       *record++ = {static_cast<std::int64_t>(time_ns), (start + self.header_.size_bytes) * 8,
-                   first_route + (2 * self.by_id_[self.id_at(start)].type)};
+                   first_route + self.by_id_[self.id_at(start)].route};
     }
     reading.block.steps_back |= steps_back || static_cast<std::int64_t>(time_ns) < first_ns;
     reading.cycles = time_ns - reading.origin;
@@ -219,6 +221,14 @@ class PackedEvents::Steps {
   }
 
  private:
+  [[nodiscard, gnu::always_inline]] std::uint32_t after_long_string(std::uint32_t position,
+                                                                    const Shortcut& shortcut) const {
+    for (std::uint32_t length = probe_bytes; length < most_quick_string; length += probe_bytes) {
+      if (const std::uint32_t zeros = find_zeros(data_ + position + shortcut.string_byte + length); zeros != 0)
+        return position + shortcut.other_bytes + length + std::countr_zero(zeros);
+    }
+    return ~std::uint32_t{0};
+  }
   [[nodiscard]] std::uint64_t id_at(std::uint64_t position) const {
     const auto word = load<std::uint64_t>(data_ + position + header_.id_byte, Order);
     return Order == ByteOrder::little ? word & low_mask(header_.id_bits) : word >> (64 - header_.id_bits);

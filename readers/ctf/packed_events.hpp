@@ -60,7 +60,7 @@ class PackedEvents {
   };
   struct Entry {
     std::uint32_t size_bytes = not_fixed;  ///< With its header. Or `not_fixed` plus the place of its `runs_`.
-    std::uint32_t type = 0;
+    std::uint32_t route = 0;               ///< As if its trace were the first.
   };
   /// Lets one formula step over an event with one short string, or with none.
   struct Shortcut {
