@@ -20,10 +20,11 @@ std::span<std::uint64_t> fenced(std::span<std::uint64_t> run) {
   return run;
 }
 
+constexpr std::size_t records_per_line = 64 / sizeof(Record);
+constexpr std::size_t prefetched_records = 256;
+
 void prefetch_front(std::span<const Record> records) {
-  constexpr std::size_t most_records = 128;
-  constexpr std::size_t records_per_line = 64 / sizeof(Record);
-  for (std::size_t index = 0; index < std::min(records.size(), most_records); index += records_per_line)
+  for (std::size_t index = 0; index < std::min(records.size(), prefetched_records); index += records_per_line)
     __builtin_prefetch(&records[index]);
 }
 
@@ -138,8 +139,14 @@ bool WindowMerger::merge_in_pairs(std::span<const Slice> slices, Buffer<Event>& 
     if (slice.block->steps_back || slice.floor > slice.records.front().time()) {
       for (const Record& record : slice.records) *word++ = (slice.key(record).count() * key_unit) + rest++;
     } else {
-#pragma GCC unroll 8
-      for (const Record& record : slice.records) *word++ = (record.time_ns * key_unit) + rest++;
+      auto records = slice.records;
+      for (; records.size() >= records_per_line; records = records.subspan(records_per_line)) {
+        __builtin_prefetch(records.data() + prefetched_records);
+#pragma GCC unroll 4
+        for (std::size_t index = 0; index < records_per_line; ++index)
+          *word++ = (records[index].time_ns * key_unit) + rest++;
+      }
+      for (const Record& record : records) *word++ = (record.time_ns * key_unit) + rest++;
     }
   }
 

@@ -57,15 +57,20 @@ struct Run {
 
 /// Events in the order of the stream.
 struct MergedEvents {
-  static constexpr std::size_t lookahead = 12;
+  static constexpr std::size_t lookahead = 32;
 
   const Event* events = nullptr;
   std::size_t prefetch_below = 0;  ///< At most `lookahead` short of their count.
 
   [[nodiscard]] std::uint32_t route(std::size_t index) const { return events[index].place.route; }
   const Event& operator[](std::size_t index) const {
-    // The blocks that hold the fields were written a while ago, and mostly by another core.
-    if (index < prefetch_below) __builtin_prefetch(events[index + lookahead].place.fields);
+    // The events, and the blocks that hold their fields, were written a while ago and mostly by another core.
+    if (index < prefetch_below) {
+      __builtin_prefetch(events + index + (3 * lookahead));
+      const std::uint8_t* const fields = events[index + lookahead].place.fields;
+      __builtin_prefetch(fields);
+      __builtin_prefetch(fields + 23);
+    }
     return events[index];
   }
 };
