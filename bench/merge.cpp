@@ -36,6 +36,7 @@ void measure_merge(benchmark::State& state, const tb::TraceSet& traces, const Me
     auto block = std::make_shared<tb::Block>();
     block->load(traces, *traces.tracefiles()[wanted->rank], wanted->number);
     tb::Decoded decoded = tb::Decoded::of(*block);
+    block->set_marks();
     decoded.block = block;
     cutter.admit(std::move(decoded), windows);
   }

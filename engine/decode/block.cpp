@@ -70,6 +70,11 @@ std::uint64_t Block::end_bits(const Record& record) const {
   return walker.position;
 }
 
+void Block::set_marks() {
+  marks.resize((records.size() + mark_stride - 1) / mark_stride);
+  for (std::size_t index = 0; index < marks.size(); ++index) marks[index] = merge_key(records[index * mark_stride]);
+}
+
 void Block::measure() {
   span = {records[0].time(), records.back().time()};
   if (steps_back) {

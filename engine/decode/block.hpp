@@ -46,6 +46,9 @@ struct Block : detail::BlockView {
   /// Merging goes by each tracefile's greatest time so far. For each record; empty unless time steps back.
   Buffer<std::int64_t> greatest_so_far;
   bool steps_back = false;
+  /// The merge key of every `mark_stride`th record. Searching these first misses the cache far less often.
+  std::vector<Time> marks;
+  static constexpr std::size_t mark_stride = 32;
   TimeRange span;  ///< The least and the greatest time, if there are events.
 
   /// Decodes a block of a tracefile of `traces`. Damage becomes a hole, never an exception.
@@ -60,6 +63,9 @@ struct Block : detail::BlockView {
   [[nodiscard]] std::uint32_t index_of(const Record& record) const {
     return static_cast<std::uint32_t>(&record - records.data());
   }
+
+  /// Call this once the records are final, if the block is to be cut into windows.
+  void set_marks();
 
   /// Drops the events whose records fail the test.
   template <class Test>

@@ -9,7 +9,7 @@ namespace {
 /// Small enough that a window and its sort keys stay in one core's cache.
 constexpr std::size_t window_events = 8192;
 /// With many tracefiles, windows grow, so that finding each slice's bounds stays a small part of the work.
-constexpr std::size_t events_per_slice = 96;
+constexpr std::size_t events_per_slice = 64;
 
 /// Keys that part a release into windows of about equal size.
 std::vector<Time> choose_bounds(const Release& release) {
@@ -18,7 +18,9 @@ std::vector<Time> choose_bounds(const Release& release) {
   std::vector<Time> samples;
   std::size_t next = stride / 2;
   for (const Slice& slice : release.slices) {
-    for (; next < slice.records.size(); next += stride) samples.push_back(slice.key(slice.records[next]));
+    for (; next < slice.records.size(); next += stride)
+      samples.push_back(
+          std::max(slice.floor, slice.block->marks[slice.block->index_of(slice.records[next]) / Block::mark_stride]));
     next -= slice.records.size();
   }
   std::ranges::sort(samples);
@@ -90,7 +92,9 @@ void Cutter::track_gaps(Lane& lane, Decoded& decoded, const BlockTurn& turn) {
 }
 
 void Cutter::admit(Decoded decoded, std::deque<Window>& windows) {
-  constexpr std::size_t most_bytes_between_cuts = 2U << 20;
+  // Where few events are kept, cuts must not wait for them. But a cut visits each held block, so it must not be
+  // frequent.
+  const std::uint64_t most_bytes_between_cuts = std::max<std::uint64_t>(2U << 20, held_bytes_ / 6);
   const BlockTurn turn = frontier_.top();
   frontier_.pop();
   Lane& lane = lanes_[turn.rank];
@@ -98,6 +102,7 @@ void Cutter::admit(Decoded decoded, std::deque<Window>& windows) {
   if (decoded.block) {
     events_since_cut_ += decoded.block->records.size();
     bytes_since_cut_ += decoded.block->bytes.size();
+    held_bytes_ += decoded.block->info().size_bytes;
     Slice slice{decoded.block.get(), decoded.block->records.span(), lane.greatest};
     if (resume_ != earliest) slice.records = slice.records.subspan(slice.count_before(resume_));
     held_.push_back({slice, std::move(decoded.block)});
@@ -137,6 +142,7 @@ Release Cutter::release_below_horizon() {
       std::ranges::partition_point(held_, [&](const Held& held) { return held.block->rank <= horizon.rank; });
   take({held_.begin(), losing_ties}, horizon.time + Time{1});
   take({losing_ties, held_.end()}, horizon.time);
+  for (const Held& held : held_) retired_bytes_ += held.slice.records.empty() ? held.block->info().size_bytes : 0;
   std::erase_if(held_, [](const Held& held) { return held.slice.records.empty(); });
   held_in_order_ = held_.size();
   return release;
@@ -152,6 +158,8 @@ void Cutter::cut(std::deque<Window>& windows) {
     windows.push_back({release, from, until, std::exchange(gaps_, {})});
     from = until;
   }
+  held_bytes_ -= retired_bytes_;
+  windows.back().retired_bytes = std::exchange(retired_bytes_, 0);
 }
 
 }  // namespace tracebraid

@@ -55,6 +55,7 @@ class Cutter {
   [[nodiscard]] std::optional<BlockTurn> wanted() const;
   /// Takes the wanted block, and appends any windows that are now complete.
   void admit(Decoded decoded, std::deque<Window>& windows);
+  [[nodiscard]] std::uint64_t held_bytes() const { return held_bytes_; }
 
  private:
   struct Lane {
@@ -82,6 +83,8 @@ class Cutter {
   std::vector<Gap> gaps_;
   std::size_t events_since_cut_ = 0;
   std::size_t bytes_since_cut_ = 0;
+  std::uint64_t held_bytes_ = 0;
+  std::uint64_t retired_bytes_ = 0;
 };
 
 }  // namespace tracebraid

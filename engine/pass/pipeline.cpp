@@ -79,7 +79,10 @@ void Pipeline::admit_arrivals() {
     decode_failure_ = arrival.failure;
     if (decode_failure_) return;
     summary_.add(arrival.summary);
+    const std::size_t earlier = unmerged_.size();
+
     cutter_.admit(std::move(arrival.decoded), unmerged_);
+    if (unmerged_.size() != earlier) retiring_bytes_ += unmerged_.back().retired_bytes;
     if (const auto& progress = plan_->pass().progress) {
       progress(static_cast<double>(admitted_bytes_) / static_cast<double>(std::max<std::uint64_t>(total_bytes_, 1)));
     }
@@ -90,13 +93,19 @@ void Pipeline::admit_arrivals() {
 std::optional<BlockTurn> Pipeline::block_to_decode() {
   const auto wanted = cutter_.wanted();
   if (!wanted || decode_failure_) return std::nullopt;
+  // Many blocks may end at once. Their successors wait for their memory, or the peak would grow with each such chance.
+  constexpr std::uint64_t bytes_per_thread = 2U << 20;
+  const std::uint64_t spare_bytes = bytes_per_thread * threads_;
+  const std::uint64_t beyond_held = arriving_bytes_ + retiring_bytes_;
+  if (retiring_bytes_ != 0 &&
+      beyond_held >= std::max({spare_bytes, threads_ * info(*wanted).size_bytes, cutter_.held_bytes() / 3}))
+    return std::nullopt;
   if (undecoded_[wanted->rank].first == wanted->number) return wanted;
 
   // Otherwise guess which block the cutter will want next, and read ahead of it by a bounded amount.
-  constexpr std::uint64_t bytes_per_thread = 2U << 20;
   constexpr std::size_t blocks_per_thread = 64;
-  const bool has_room = arrivals_.size() <= threads_ || (arriving_bytes_ < bytes_per_thread * threads_ &&
-                                                         arrivals_.size() < blocks_per_thread * threads_);
+  const bool has_room = arrivals_.size() <= threads_ ||
+                        (arriving_bytes_ < spare_bytes && arrivals_.size() < blocks_per_thread * threads_);
   while (!by_start_.empty() && by_start_.top().number != undecoded_[by_start_.top().rank].first) by_start_.pop();
   return has_room && !by_start_.empty() ? std::optional{by_start_.top()} : std::nullopt;
 }
@@ -132,6 +141,7 @@ void Pipeline::decode(Lock& lock, Crew& crew, unsigned worker) {
       block->load(plan_->traces(), *plan_->traces().tracefiles()[turn.rank], turn.number);
       arrival.decoded = Decoded::of(*block);
       arrival.summary = plan_->sift(*block, worker);
+      block->set_marks();
       if (!block->records.empty()) arrival.decoded.block = std::move(block);
     } catch (...) {
       // Raised when its turn comes, so that the same failure is reported for any number of threads.
@@ -163,12 +173,14 @@ void Pipeline::dispatch(Lock& lock, Crew& crew) {
   merged_.pop_front();
   dispatching_ = true;
   bool goes_on = true;
+  const std::uint64_t retired_bytes = merged->window.retired_bytes;
   unlocked(lock, crew, &PassProfile::dispatch, [&] {
     dispatcher_->add(std::move(merged->window.gaps));
     goes_on = dispatcher_->deliver(merged->events.span(), merged->rendered);
     merged->window = {};
   });
   dispatching_ = false;
+  retiring_bytes_ -= retired_bytes;
   ended_ |= !goes_on;
   const unsigned worker = merged->worker;
   spare_.put(worker, std::move(merged));

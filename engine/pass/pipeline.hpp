@@ -71,7 +71,10 @@ class Pipeline {
   std::vector<BlockRange> undecoded_;  ///< By rank.
   BlockQueue by_start_;                ///< Each tracefile's next undecoded block.
   std::map<std::pair<std::uint32_t, std::uint32_t>, Arrival> arrivals_;
+  // A block arrives, is held by the cutter, and retires while its last windows are in flight.
   std::uint64_t arriving_bytes_ = 0;
+
+  std::uint64_t retiring_bytes_ = 0;
   std::deque<Window> unmerged_;
   std::deque<std::unique_ptr<Merged>> merged_;
   Spares<Merged> spare_;

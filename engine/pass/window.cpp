@@ -3,22 +3,10 @@
 #include <array>
 #include <bit>
 #include <boost/heap/d_ary_heap.hpp>
+#include <numeric>
 
 namespace tracebraid {
 namespace {
-
-/// Takes a run from the front of `room`, with space for its fences.
-std::span<std::uint64_t> take_run(std::span<std::uint64_t>& room, std::size_t count) {
-  const auto run = room.subspan(WordMerge::fence, count);
-  room = room.subspan(count + (2 * WordMerge::fence));
-  return run;
-}
-
-std::span<std::uint64_t> fenced(std::span<std::uint64_t> run) {
-  std::fill_n(run.data() - WordMerge::fence, WordMerge::fence, WordMerge::below);
-  std::fill_n(run.data() + run.size(), WordMerge::fence, WordMerge::above);
-  return run;
-}
 
 constexpr std::size_t records_per_line = 64 / sizeof(Record);
 constexpr std::size_t prefetched_records = 256;
@@ -26,6 +14,24 @@ constexpr std::size_t prefetched_records = 256;
 void prefetch_front(std::span<const Record> records) {
   for (std::size_t index = 0; index < std::min(records.size(), prefetched_records); index += records_per_line)
     __builtin_prefetch(&records[index]);
+}
+
+std::span<const Time> marks_in(const Slice& slice) {
+  const auto mark_from = [&slice](const Record* record) {
+    const auto index = static_cast<std::size_t>(record - slice.block->records.data());
+    return slice.block->marks.data() + ((index + Block::mark_stride - 1) / Block::mark_stride);
+  };
+  return {mark_from(slice.records.data()), mark_from(slice.records.data() + slice.records.size())};
+}
+
+/// The slice's records from the mark before this one up to this one.
+std::span<const Record> stride_before(const Slice& slice, const Time* mark) {
+  const std::ptrdiff_t end = ((mark - slice.block->marks.data()) * std::ptrdiff_t{Block::mark_stride}) -
+                             (slice.records.data() - slice.block->records.data());
+  const auto inside = [&slice](std::ptrdiff_t index) {
+    return slice.records.begin() + std::clamp<std::ptrdiff_t>(index, 0, std::ssize(slice.records));
+  };
+  return {inside(end - std::ptrdiff_t{Block::mark_stride}), inside(end)};
 }
 
 unsigned bits_for(std::uint64_t greatest) { return static_cast<unsigned>(std::bit_width(greatest)); }
@@ -38,24 +44,35 @@ std::size_t count_events(std::span<const Slice> slices) {
 
 }  // namespace
 
-// Nearly every probe misses the cache. Searching several slices in step, without branches, lets the misses overlap.
+// Nearly every probe misses the cache. So it takes several slices in step, and lets their misses overlap.
 void count_before(std::span<const Slice> slices, Time bound, std::vector<std::uint32_t>& counts) {
-  constexpr std::size_t group_size = 16;
-  counts.assign(slices.size(), 0);
+  constexpr std::size_t group_size = 8;
+  counts.resize(slices.size());
   for (std::size_t first = 0; first < slices.size(); first += group_size) {
     const auto group = slices.subspan(first, std::min(group_size, slices.size() - first));
-    std::uint32_t* const below = &counts[first];
-    std::array<std::uint32_t, group_size> open{};
-    std::ranges::transform(group, open.begin(), [](const Slice& slice) { return slice.records.size(); });
-    for (std::uint32_t most = std::ranges::max(open); most != 0; most /= 2) {
-      for (std::size_t index = 0; index < group.size(); ++index) {
-        const std::uint32_t half = open[index] / 2;
-        const std::uint32_t step = open[index] - half;
-        if (step == 0) continue;
-        const Slice& slice = group[index];
-        below[index] += step * static_cast<std::uint32_t>(slice.key(slice.records[below[index] + half]) < bound);
-        open[index] = half;
+    std::array<std::span<const Time>, group_size> marks;
+    std::size_t most = 0;
+    for (std::size_t index = 0; index < group.size(); ++index) {
+      marks[index] = marks_in(group[index]);
+      most = std::max(most, marks[index].size());
+    }
+    for (; most != 0; most /= 2) {
+      for (std::span<const Time>& open : std::span{marks}.first(group.size())) {
+        const std::size_t half = open.size() / 2;
+        if (!open.empty())
+          open = {open.data() + ((open.size() - half) * static_cast<std::size_t>(open[half] < bound)), half};
       }
+    }
+    std::array<std::span<const Record>, group_size> near;
+    for (std::size_t index = 0; index < group.size(); ++index) {
+      near[index] = stride_before(group[index], marks[index].data());
+      prefetch_front(near[index]);
+    }
+    for (std::size_t index = 0; index < group.size(); ++index) {
+      const Slice& slice = group[index];
+      const std::size_t count = static_cast<std::size_t>(near[index].data() - slice.records.data()) +
+                                Slice{slice.block, near[index], slice.floor}.count_before(bound);
+      counts[first + index] = slice.floor < bound ? static_cast<std::uint32_t>(count) : 0;
     }
   }
 }
@@ -106,89 +123,92 @@ void WindowMerger::merge_with_heap(std::span<const Slice> slices, Buffer<Event>&
   }
 }
 
-// Each event becomes one word: its key, then its slice, then its place there. Words are distinct, so ties need no
-// thought, and merging them has no branch to mispredict.
+// Words are distinct, so ties need no thought, and merging them has no branch to mispredict.
 bool WindowMerger::merge_in_pairs(std::span<const Slice> slices, Buffer<Event>& merged) {
   TimeRange keys{latest, earliest};
   std::size_t longest = 0;
+  sources_.clear();
+  offsets_.assign(1, 0);
   for (const Slice& slice : slices) {
     keys = {std::min(keys.begin, slice.key(slice.records.front())),
             std::max(keys.end, slice.key(slice.records.back()))};
     longest = std::max(longest, slice.records.size());
+    sources_.push_back(
+        {slice.records.data(), slice.block->data, slice.block, slice.block->index_of(slice.records.front())});
+    offsets_.push_back(offsets_.back() + slice.records.size() + (2 * WordMerge::fence));
   }
   const unsigned place_bits = bits_for(longest);
   const unsigned source_bits = place_bits + bits_for(slices.size());
   if (source_bits + bits_for(static_cast<std::uint64_t>((keys.end - keys.begin).count())) > WordMerge::bits)
     return false;
-
-  const std::size_t count = count_events(slices);
-  const std::size_t half = count + (2 * WordMerge::fence * slices.size());
+  packing_ = {keys.begin, place_bits, source_bits};
   words_.clear();
-  words_.resize(2 * half);
-  sources_.clear();
-  runs_.clear();
-  auto room = words_.span();
-  const std::uint64_t key_unit = std::uint64_t{1} << source_bits;
-  for (const Slice& slice : slices) {
-    // Short slices end before the processor would have begun to fetch ahead by itself.
-    if (&slice != &slices.back()) prefetch_front((&slice)[1].records);
-    std::uint64_t rest = WordMerge::least + (sources_.size() << place_bits) - (keys.begin.count() * key_unit);
-    sources_.push_back(
-        {slice.records.data(), slice.block->data, slice.block, slice.block->index_of(slice.records.front())});
-    std::uint64_t* word = runs_.emplace_back(fenced(take_run(room, slice.records.size()))).data();
-    if (slice.block->steps_back || slice.floor > slice.records.front().time()) {
-      for (const Record& record : slice.records) *word++ = (slice.key(record).count() * key_unit) + rest++;
-    } else {
-      auto records = slice.records;
-      for (; records.size() >= records_per_line; records = records.subspan(records_per_line)) {
-        __builtin_prefetch(records.data() + prefetched_records);
-#pragma GCC unroll 4
-        for (std::size_t index = 0; index < records_per_line; ++index)
-          *word++ = (records[index].time_ns * key_unit) + rest++;
-      }
-      for (const Record& record : records) *word++ = (record.time_ns * key_unit) + rest++;
-    }
-  }
-
+  words_.resize(2 * offsets_.back());
+  const auto words = merge_words(slices, 0, slices.size(), false);
   merged.clear();
-  merged.resize(count);
-  Event* out = merged.begin();
+  merged.resize(words.size());
+  constexpr std::size_t most_cached_events = 1U << 14;
+  words.size() > most_cached_events ? unpack<true>(words, merged.data()) : unpack<false>(words, merged.data());
+  return true;
+}
+
+template <bool Prefetches>
+void WindowMerger::unpack(std::span<const std::uint64_t> words, Event* out) const {
   const Source* const sources = sources_.data();
-  const std::uint64_t source_mask = low_mask(source_bits);
+  const unsigned place_bits = packing_.place_bits;
+  const std::uint64_t source_mask = low_mask(packing_.source_bits);
   const std::uint64_t place_mask = low_mask(place_bits);
+  const auto source_of = [=](std::uint64_t word) -> const Source& {
+    return sources[(word & source_mask) >> place_bits];
+  };
 #pragma GCC unroll 4
-  for (const std::uint64_t word : merge_runs(room)) {
-    const Source& source = sources[(word & source_mask) >> place_bits];
+  for (const std::uint64_t& word : words) {
+    if (constexpr std::ptrdiff_t lookahead = 24; Prefetches && &words.back() - &word >= lookahead) {
+      const std::uint64_t later = (&word)[lookahead];
+      __builtin_prefetch(source_of(later).records + (later & place_mask));
+    }
+    const Source& source = source_of(word);
     const std::size_t place = word & place_mask;
     const Record& record = source.records[place];
     (out++)->place = {record.time_ns, source.data + (record.begin_bits / 8), source.block, record.route,
                       static_cast<std::uint32_t>(source.first_index + place)};
   }
-  return true;
 }
 
-WindowMerger::Run WindowMerger::merge_runs(std::span<std::uint64_t> room) {
-  // Each round writes to one half of `words_` what it reads from the other.
-  std::span<std::uint64_t> other_room = words_.span().first(room.size());
-  // Short runs go first, so that where the count is odd, the longest is only copied.
-  std::ranges::sort(runs_, {}, &Run::size);
-  for (; runs_.size() > 1; std::swap(room, other_room)) {
-    std::span<std::uint64_t> rest = room;
-    std::size_t kept = 0;
-    for (std::size_t index = 0; index < runs_.size(); index += 2) {
-      const Run one = runs_[index];
-      const Run other = index + 1 < runs_.size() ? runs_[index + 1] : Run{};
-      const Run both = take_run(rest, one.size() + other.size());
-      if (other.empty()) {
-        std::ranges::copy(one, both.begin());
-      } else {
-        word_merge_->merge(one, other, both.data());
-      }
-      runs_[kept++] = fenced(both);
-    }
-    runs_.resize(kept);
+// Depth first, so that the short runs are merged while they are in the first-level cache.
+std::span<const std::uint64_t> WindowMerger::merge_words(std::span<const Slice> slices, std::size_t first,
+                                                         std::size_t end, bool upper_half) {
+  std::uint64_t* const words = &words_[(upper_half ? offsets_.back() : 0) + offsets_[first] + WordMerge::fence];
+  const std::size_t count = offsets_[end] - offsets_[first] - (2 * WordMerge::fence * (end - first));
+  if (end - first == 1) {
+    if (end != slices.size()) prefetch_front(slices[end].records);
+    pack(slices[first], first, words);
+  } else {
+    // Halves of like weight, so that a slice which is most of the window takes part in few merges.
+    const std::size_t halfway = std::midpoint(offsets_[first], offsets_[end]);
+    auto middle =
+        static_cast<std::size_t>(std::lower_bound(&offsets_[first + 1], &offsets_[end - 1], halfway) - offsets_.data());
+    if (middle > first + 1 && std::midpoint(offsets_[middle - 1], offsets_[middle]) > halfway) --middle;
+    const auto one = merge_words(slices, first, middle, !upper_half);
+    word_merge_->merge(one, merge_words(slices, middle, end, !upper_half), words);
   }
-  return runs_.front();
+  std::fill_n(words - WordMerge::fence, WordMerge::fence, WordMerge::below);
+  std::fill_n(words + count, WordMerge::fence, WordMerge::above);
+  return {words, count};
+}
+
+void WindowMerger::pack(const Slice& slice, std::size_t number, std::uint64_t* words) const {
+  const std::uint64_t key_unit = std::uint64_t{1} << packing_.source_bits;
+  std::uint64_t rest = WordMerge::least + (number << packing_.place_bits) - (packing_.least_key.count() * key_unit);
+  auto records = slice.records;
+  const bool keys_are_times = !slice.block->steps_back && slice.floor <= records.front().time();
+  for (; keys_are_times && records.size() >= records_per_line; records = records.subspan(records_per_line)) {
+    if (records.size() > prefetched_records) __builtin_prefetch(&records[prefetched_records]);
+#pragma GCC unroll 4
+    for (std::size_t index = 0; index < records_per_line; ++index)
+      *words++ = (records[index].time_ns * key_unit) + rest++;
+  }
+  for (const Record& record : records) *words++ = (slice.key(record).count() * key_unit) + rest++;
 }
 
 }  // namespace tracebraid

@@ -26,7 +26,7 @@ struct Slice {
   }
 };
 
-/// Finds how many events of each slice have keys below `bound`.
+/// Finds how many events of each slice have keys below `bound`. Their blocks must have marks.
 void count_before(std::span<const Slice> slices, Time bound, std::vector<std::uint32_t>& counts);
 
 /// Events that nothing still undecoded can precede.
@@ -41,6 +41,8 @@ struct Window {
   Time from = earliest;
   Time until = latest;
   std::vector<Gap> gaps;  ///< Found since the previous window. None begins before an event already delivered.
+
+  std::uint64_t retired_bytes = 0;  ///< Of the blocks that no later window needs.
 
   /// Replaces `slices` with its own, none of which is empty.
   void collect(std::vector<Slice>& slices) const;
@@ -66,15 +68,24 @@ class WindowMerger {
     const Block* block;
     std::size_t first_index;
   };
-  using Run = std::span<std::uint64_t>;
+  /// A word is an event's key, then its slice, then its place there.
+  struct Packing {
+    Time least_key;
+    unsigned place_bits;
+    unsigned source_bits;
+  };
 
-  /// Merges `runs_`, with the room that follows them in `words_`.
-  Run merge_runs(std::span<std::uint64_t> room);
+  std::span<const std::uint64_t> merge_words(std::span<const Slice> slices, std::size_t first, std::size_t end,
+                                             bool upper_half);
+  void pack(const Slice& slice, std::size_t number, std::uint64_t* words) const;
+  template <bool Prefetches>
+  void unpack(std::span<const std::uint64_t> words, Event* out) const;
 
   const WordMerge* word_merge_;
   std::vector<Slice> slices_;
+  Packing packing_{};
   std::vector<Source> sources_;
-  std::vector<Run> runs_;
+  std::vector<std::size_t> offsets_;  ///< Of each slice's words and their fences, in either half of `words_`.
   Buffer<std::uint64_t> words_;
 };
 

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <span>
 #include <tracebraid/error.hpp>
 #include <tracebraid/results.hpp>
 #include <tracebraid/text.hpp>
@@ -13,6 +15,42 @@ int compare_as(const Cell& left, const Cell& right) {
   const T& one = std::get<T>(left);
   const T& other = std::get<T>(right);
   return one < other ? -1 : static_cast<int>(other < one);
+}
+
+struct Criterion {
+  std::size_t column;
+  bool descends;
+};
+
+/// Each look at a row misses the cache, so the leading criteria, where they are integers, are copied out first.
+void sort_rows(std::vector<Row>& rows, std::span<const Criterion> criteria) {
+  struct Entry {
+    std::array<std::int64_t, 2> lead;
+    Row row;
+  };
+  const auto is_integral = [&rows](const Criterion& by) {
+    return std::ranges::all_of(rows,
+                               [&by](const Row& row) { return std::holds_alternative<std::int64_t>(row[by.column]); });
+  };
+  std::size_t copied = 0;
+  while (copied < std::min<std::size_t>(criteria.size(), 2) && is_integral(criteria[copied])) ++copied;
+
+  std::vector<Entry> entries(rows.size());
+  for (std::size_t place = 0; place < rows.size(); ++place) {
+    for (std::size_t index = 0; index < copied; ++index) {
+      const std::int64_t value = std::get<std::int64_t>(rows[place][criteria[index].column]);
+      entries[place].lead[index] = criteria[index].descends ? ~value : value;
+    }
+    entries[place].row = std::move(rows[place]);
+  }
+  std::ranges::stable_sort(entries, [rest = criteria.subspan(copied)](const Entry& left, const Entry& right) {
+    if (left.lead != right.lead) return left.lead < right.lead;
+    for (const auto& [column, descends] : rest) {
+      if (const int sign = compare(left.row[column], right.row[column]); sign != 0) return (sign > 0) == descends;
+    }
+    return false;
+  });
+  std::ranges::transform(entries, rows.begin(), [](Entry& entry) { return std::move(entry.row); });
 }
 
 std::size_t index_of(const Table& table, std::string_view column) {
@@ -75,18 +113,13 @@ void Table::sort() {
       order.empty() && summed != columns.end()) {
     order = {"-" + summed->name};
   }
-  std::vector<std::pair<std::size_t, bool>> criteria;
+  std::vector<Criterion> criteria;
   for (const std::string_view by : order) {
     const bool descends = by.starts_with('-');
-    criteria.emplace_back(index_of(*this, by.substr(descends ? 1 : 0)), descends);
+    criteria.push_back({index_of(*this, by.substr(descends ? 1 : 0)), descends});
   }
-  for (std::size_t index = 0; index < columns.size(); ++index) criteria.emplace_back(index, false);
-  std::ranges::stable_sort(rows, [&criteria](const Row& left, const Row& right) {
-    for (const auto& [index, descends] : criteria) {
-      if (const int sign = compare(left[index], right[index]); sign != 0) return (sign > 0) == descends;
-    }
-    return false;
-  });
+  for (std::size_t index = 0; index < columns.size(); ++index) criteria.push_back({index, false});
+  sort_rows(rows, criteria);
   if (keep != 0 && rows.size() > keep) rows.resize(keep);
 }
 

@@ -34,7 +34,8 @@ class Buffer {
 
   void reserve(std::size_t count) {
     if (count <= capacity()) return;
-    const std::size_t size_bytes = std::max(count, capacity() + (capacity() / 2)) * sizeof(T);
+    // With some slack from the start, or blocks of nearly one size would in time make every buffer grow by half.
+    const std::size_t size_bytes = std::max(count + (count / 32), capacity() + (capacity() / 2)) * sizeof(T);
     const auto larger = arena_ != nullptr ? arena_->allocate(size_bytes) : allocate_pages(size_bytes);
     std::ranges::copy(pages_.first(size_ * sizeof(T)), larger.begin());
     release(std::exchange(pages_, larger));

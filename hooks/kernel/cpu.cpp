@@ -1,6 +1,6 @@
+#include <absl/container/btree_map.h>
 #include <fmt/format.h>
 
-#include <map>
 #include <tracebraid/text.hpp>
 
 #include "hooks/add_hooks.hpp"
@@ -99,12 +99,14 @@ class CpuTime final : public Hook {
       Time time{};
       std::uint64_t threads = 0;
     };
-    std::map<std::pair<std::uint32_t, std::int64_t>, Process> processes;
+    absl::btree_map<std::pair<std::uint32_t, std::int64_t>, Process> processes;
     for (const auto& [thread, use] : threads_) {
       const std::int64_t pid = thread->pid.value_or(thread->tid);
       Process& process = processes[{thread->machine->index, pid}];
-      const Thread* const leader = state_->thread(*thread->machine, pid);
-      if (process.namesake == nullptr) process.namesake = leader != nullptr && !leader->comm.empty() ? leader : thread;
+      if (process.namesake == nullptr) {
+        const Thread* const leader = state_->thread(*thread->machine, pid);
+        process.namesake = leader != nullptr && !leader->comm.empty() ? leader : thread;
+      }
       process.time += use.time;
       ++process.threads;
     }

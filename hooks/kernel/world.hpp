@@ -74,8 +74,8 @@ struct Cpu {
   Time blind_until = earliest;  ///< The end of its latest loss.
   Time stretch_begin = earliest;
   Activity activity;
-  Slice slice;
   std::vector<OpenInterrupt> interrupts;
+  Slice slice;
   /// For each event name, the channel that we listen to. Two channels may record the same events.
   std::vector<std::uint32_t> channels;
 };

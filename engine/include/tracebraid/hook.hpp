@@ -70,6 +70,7 @@ struct MergedEvents {
       const std::uint8_t* const fields = events[index + lookahead].place.fields;
       __builtin_prefetch(fields);
       __builtin_prefetch(fields + 23);
+      __builtin_prefetch(&events[index + lookahead].place.block->rank);
     }
     return events[index];
   }
