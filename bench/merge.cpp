@@ -53,12 +53,14 @@ void measure_merge(benchmark::State& state, const tb::TraceSet& traces, const Me
 }  // namespace
 
 void add_merges() {
-  const auto sort = [merger = std::make_shared<tb::WindowMerger>()](auto slices, auto& merged) {
-    merger->merge_in_pairs(slices, merged);
-  };
-  const std::vector<std::pair<std::string, Method>> methods{{"heap_per_event", merge_each_event},
-                                                            {"heap_by_runs", tb::WindowMerger::merge_with_heap},
-                                                            {"radix_windows", sort}};
+  std::vector<std::pair<std::string, Method>> methods{{"heap_per_event", merge_each_event},
+                                                      {"heap_by_runs", tb::WindowMerger::merge_with_heap}};
+  for (const tb::WordMerge& words : tb::WordMerge::supported()) {
+    methods.emplace_back("pairs_" + std::string{words.instructions},
+                         [merger = std::make_shared<tb::WindowMerger>(nullptr, words)](auto slices, auto& merged) {
+                           merger->merge_in_pairs(slices, merged);
+                         });
+  }
   for (const unsigned tracefiles : {2U, 16U, 256U}) {
     const LazyTraces traces =
         generated(writers::ctf, {.events = 3'000'000, .cpus = tracefiles, .block_bytes = 1U << 16});

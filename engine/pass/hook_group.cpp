@@ -79,6 +79,8 @@ Hook& HookGroup::require(const std::type_info& type, std::unique_ptr<Hook> (*mak
   return *build(boost::core::demangle(type.name()), type, make).hook;
 }
 
+void HookGroup::SideJob::run() const { as_hook(hook, function); }
+
 void HookGroup::start() {
   for (const Instance& instance : instances_) as_hook(instance.name, [&] { instance.hook->start(); });
 }
@@ -96,6 +98,7 @@ void HookGroup::tell(const Gap& gap) const {
 
 void HookGroup::finish(std::map<std::string, Results>& by_hook, const Results& common) {
   for (const Instance& instance : instances_) {
+    for (const SideJob& job : std::exchange(*requests_.side_jobs, {})) job.run();
     Results& results = by_hook[instance.name] = common;
     as_hook(instance.name, [&] {
       instance.hook->finish(results);

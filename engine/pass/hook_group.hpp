@@ -22,6 +22,12 @@ class HookGroup {
     std::string hook;
     std::function<void(const Gap&)> function;
   };
+  struct SideJob {
+    std::string hook;
+    std::function<void()> function;
+
+    void run() const;
+  };
   struct Option {
     std::string hook;
     HookDescription::Option description;
@@ -35,6 +41,8 @@ class HookGroup {
     std::vector<Option> options;
     std::vector<std::vector<Verdict>> filters;  ///< Each by type index.
     std::shared_ptr<bool> stop;                 ///< Null unless a hook may end the pass.
+    /// Those given to a sideline since the pipeline last looked.
+    std::shared_ptr<std::vector<SideJob>> side_jobs = std::make_shared<std::vector<SideJob>>();
   };
 
   /// The arguments must outlive the group.

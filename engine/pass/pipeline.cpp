@@ -31,6 +31,7 @@ Summary Pipeline::run() {
   const Lock lock{mutex_};
   if (failure_) std::rethrow_exception(failure_);
   if (decode_failure_ && !ended_) std::rethrow_exception(decode_failure_);
+  std::ranges::for_each(side_jobs_, &HookGroup::SideJob::run);  // Left by a pass that was stopped.
   if (plan_->pass().profile != nullptr) *plan_->pass().profile = profile_;
   return summary_;
 }
@@ -48,6 +49,7 @@ void Pipeline::work(Crew& crew) {
       if (job == Job::decode) decode(lock, crew, worker);
       if (job == Job::merge) merge(lock, crew, worker);
       if (job == Job::dispatch) dispatch(lock, crew);
+      if (job == Job::side) work_aside(lock, crew);
     }
   } catch (...) {
     if (!lock.owns_lock()) lock.lock();
@@ -112,7 +114,10 @@ std::optional<BlockTurn> Pipeline::block_to_decode() {
 
 Pipeline::Job Pipeline::next_job() {
   if (ended_) return Job::none;
-  if (!dispatching_ && !merged_.empty() && merged_.front()->complete) return Job::dispatch;
+  // The ordered stage sets the pace, so it goes first unless its sideline falls behind.
+  const bool lags = side_jobs_.size() >= 8 * std::size_t{threads_ - 1} + 1;
+  if (!dispatching_ && !lags && !merged_.empty() && merged_.front()->complete) return Job::dispatch;
+  if (!working_aside_ && !side_jobs_.empty()) return Job::side;
   if (!unmerged_.empty() && merged_.size() < 2 * std::size_t{threads_} + 2) return Job::merge;
   return block_to_decode() ? Job::decode : Job::none;
 }
@@ -181,9 +186,18 @@ void Pipeline::dispatch(Lock& lock, Crew& crew) {
   });
   dispatching_ = false;
   retiring_bytes_ -= retired_bytes;
+  std::ranges::move(std::exchange(*plan_->ordered_hooks().requests().side_jobs, {}), std::back_inserter(side_jobs_));
   ended_ |= !goes_on;
   const unsigned worker = merged->worker;
   spare_.put(worker, std::move(merged));
+}
+
+void Pipeline::work_aside(Lock& lock, Crew& crew) {
+  auto jobs = std::exchange(side_jobs_, {});
+  working_aside_ = true;
+  unlocked(lock, crew, &PassProfile::side,
+           [&] { std::ranges::for_each(std::exchange(jobs, {}), &HookGroup::SideJob::run); });
+  working_aside_ = false;
 }
 
 }  // namespace tracebraid

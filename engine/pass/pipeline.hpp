@@ -14,7 +14,7 @@
 
 namespace tracebraid {
 
-/// Shares a pass's three kinds of job among threads: decode a block, merge a window, dispatch a window.
+/// Shares a pass's jobs among threads: decode a block, merge a window, dispatch a window, and what hooks set aside.
 ///
 /// A free thread takes the job that is furthest downstream, so data is used while it is in the cache and memory stays
 /// bounded. One lock guards the bookkeeping; it is taken once for each job, and never held during one.
@@ -26,7 +26,7 @@ class Pipeline {
   Summary run();
 
  private:
-  enum class Job : std::uint8_t { none, decode, merge, dispatch };
+  enum class Job : std::uint8_t { none, decode, merge, dispatch, side };
   using Lock = std::unique_lock<std::mutex>;
 
   struct Arrival {
@@ -58,6 +58,7 @@ class Pipeline {
   void decode(Lock& lock, Crew& crew, unsigned worker);
   void merge(Lock& lock, Crew& crew, unsigned worker);
   void dispatch(Lock& lock, Crew& crew);
+  void work_aside(Lock& lock, Crew& crew);
 
   const Plan* plan_;
   Dispatcher* dispatcher_;
@@ -80,7 +81,9 @@ class Pipeline {
   Spares<Merged> spare_;
   std::vector<unsigned> idle_workers_;
   unsigned crew_size_ = 1;
+  std::vector<HookGroup::SideJob> side_jobs_;
   bool dispatching_ = false;
+  bool working_aside_ = false;
   bool ended_ = false;
   std::exception_ptr failure_;
   std::exception_ptr decode_failure_;

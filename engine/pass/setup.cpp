@@ -108,6 +108,12 @@ std::function<void()> OrderedSetup::stopper() {
   return [stop] { *stop = true; };
 }
 
+std::function<void(std::function<void()>)> OrderedSetup::sideline() {
+  return [jobs = context().requests().side_jobs, hook = context().name()](std::function<void()> job) {
+    jobs->push_back({hook, std::move(job)});
+  };
+}
+
 void OrderedSetup::filter(const std::function<Verdict(const EventType&)>& judge) {
   std::vector<Verdict> verdicts;
   for (const EventType* type : traces().types()) verdicts.push_back(judge(*type));

@@ -26,7 +26,7 @@ class CpuTime final : public Hook {
     write_processes(results);
     write_modes(results);
     for (Table& table : results.tables)
-      TableWriter<>{table}.needs(state_->has_seen(Fact::context_switch), switch_events);
+      TableWriter<>{table}.needs(state_->may_have(Fact::context_switch), switch_events);
     drop_lone_host(*state_, results);
   }
 

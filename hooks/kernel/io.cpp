@@ -32,12 +32,12 @@ class InputOutput final : public Hook {
         files.add(machine->host, file->text, bytes.read, bytes.written, bytes.read + bytes.written);
     }
     for (Table& table : results.tables)
-      TableWriter<>{table}.needs(state_->has_seen(Fact::syscall_entry) && state_->has_seen(Fact::syscall_exit),
+      TableWriter<>{table}.needs(state_->may_have(Fact::syscall_entry) && state_->may_have(Fact::syscall_exit),
                                  syscall_events);
 
     LatencyTable requests{results, "block_latency", key<std::uint64_t>("dev"), key<std::string>("op")};
     requests->title("Disk requests").order_by({"dev", "op"});
-    requests->needs(state_->has_seen(Fact::block_issue) && state_->has_seen(Fact::block_complete),
+    requests->needs(state_->may_have(Fact::block_issue) && state_->may_have(Fact::block_complete),
                     "block_rq_issue and block_rq_complete");
     for (const auto& [kind, durations] : requests_) {
       const auto& [machine, device, is_write] = kind;

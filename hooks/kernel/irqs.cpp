@@ -22,7 +22,7 @@ class Interrupts final : public Hook {
                        key<std::string>("name")};
     table->title("Interrupts")
         .order_by({"kind", "number", "name"})
-        .needs(state_->has_seen(Fact::interrupt_exit), "irq_handler and softirq entries and exits");
+        .needs(state_->may_have(Fact::interrupt_exit), "irq_handler and softirq entries and exits");
     for (const auto& [source, durations] : durations_) {
       const auto& [machine, name, number, is_soft] = source;
       table.add(*machine, is_soft ? "soft" : "hard", number, name->text, durations);

@@ -27,7 +27,7 @@ class Load final : public Hook {
     table.title("Load over time")
         .order_by({"host", "cpu", "begin_ns"})
         .prominence(Prominence::data)
-        .needs(state_->has_seen(Fact::context_switch), switch_events);
+        .needs(state_->may_have(Fact::context_switch), switch_events);
     for (const Machine* machine : state_->machines()) {
       for (const unsigned cpu : state_->cpus(*machine)) {
         const std::vector<Use>& uses = uses_of(*machine, cpu);

@@ -61,12 +61,12 @@ class Scheduling final : public Hook {
   }
 
   void finish(Results& results) override {
-    const bool has_switches = state_->has_seen(Fact::context_switch);
+    const bool has_switches = state_->may_have(Fact::context_switch);
     write_worst(results);
     write_by_thread(results, "sched_latency", waits_)->title("Waits for a CPU, by thread");
     write_holders(results);
     for (Table& table : results.tables)
-      TableWriter<>{table}.needs(has_switches && state_->has_seen(Fact::wakeup), wait_events);
+      TableWriter<>{table}.needs(has_switches && state_->may_have(Fact::wakeup), wait_events);
     write_by_thread(results, "sched_preempted", preemptions_)
         ->title("Time spent preempted, by thread")
         .prominence(Prominence::detail)

@@ -104,7 +104,13 @@ std::vector<Time> State::open_waits(const Machine& machine) const {
 
 TimeRange State::covered(const Machine& machine) const { return tracker_->covered(machine); }
 
-bool State::has_seen(Fact fact) const { return tracker_->world.seen[static_cast<std::size_t>(fact)]; }
+bool State::may_have(Fact fact) const {
+  return tracker_->world.seen[static_cast<std::size_t>(fact)] ||
+         std::ranges::any_of(tracker_->types_by_fact[fact], [this](const EventType* type) {
+           const Machine& machine = *machine_of(*type->trace);
+           return covered(machine).end < machine.span.end;
+         });
+}
 
 Subscription State::subscribe(OrderedSetup& setup, Fact fact, Priority priority) const {
   return setup.subscribe(tracker_->types_by_fact[fact], priority);

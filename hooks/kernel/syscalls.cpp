@@ -27,7 +27,7 @@ class Syscalls final : public Hook {
     }
     write_slowest(results);
     for (Table& one : results.tables)
-      TableWriter<>{one}.needs(state_->has_seen(Fact::syscall_entry) && state_->has_seen(Fact::syscall_exit),
+      TableWriter<>{one}.needs(state_->may_have(Fact::syscall_entry) && state_->may_have(Fact::syscall_exit),
                                syscall_events);
     drop_lone_host(*state_, results);
   }

@@ -188,11 +188,10 @@ class Calls {
     if (name != nullptr && is_whole(call, kind.name_in(event), cpu, event.time())) [[likely]] {
       const auto result =
           static_cast<std::int64_t>((event[kind.value].value_or(0) ^ kind.result_sign) - kind.result_sign);
-      Syscall& completed = tracker_->syscalls.next();
-      completed = {&task, name, call.begin, event.time(), result, call.source, call.destination};
-      tracker_->completed.syscall = &completed;
+      // Who takes completed calls never gets an event that is not selected.
       if (event.is_selected()) [[likely]] {
-        tracker_->syscalls.keep();
+        tracker_->completed.syscall =
+            &tracker_->syscalls.add({&task, name, call.begin, event.time(), result, call.source, call.destination});
       }
       if (name->effect > Effect::send_file && result >= 0 && event[kind.value]) descriptors_.leave(event, task, result);
     } else {

@@ -8,7 +8,10 @@
 namespace tracebraid::kernel {
 
 Tracker::Tracker(OrderedSetup& setup, detail::Completed& results, const World* resume_from)
-    : world{resume_from != nullptr ? World{*resume_from} : World{}}, completed{results}, range_{setup.range()} {
+    : world{resume_from != nullptr ? World{*resume_from} : World{}},
+      completed{results},
+      syscalls{setup},
+      range_{setup.range()} {
   const TraceSet& traces = setup.traces();
   if (resume_from != nullptr) {
     world.names = std::make_shared<NamePool>(world.names);
@@ -217,7 +220,7 @@ TimeRange Tracker::covered(const Machine& machine) const {
 }
 
 void Tracker::finish(Results& results) {
-  syscalls.flush();
+  syscalls.hand_over();
   range_.end = std::min(range_.end, results.stopped_at.value_or(latest));
   for (Kernel& kernel : world.kernels) {
     for (auto& [number, cpu] : kernel.cpus)

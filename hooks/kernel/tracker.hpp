@@ -21,25 +21,34 @@ struct Moment {
 /// Completed system calls, gathered for those who take them in batches.
 class SyscallLog {
  public:
-  /// Where to write the next call, which stays there until the one after it is written.
-  [[gnu::always_inline]] Syscall& next() {
-    if (next_ == calls_.end()) [[unlikely]] {
-      flush();
+  explicit SyscallLog(OrderedSetup& setup) : sideline_{setup.sideline()} {}
+
+  /// The call stays where it is until the next is added.
+  [[gnu::always_inline]] const Syscall& add(const Syscall& call) {
+    if (calls_.size() == calls_.capacity()) [[unlikely]] {
+      hand_over();
     }
-    return *next_;
+    if (calls_.size() == calls_.capacity()) __builtin_unreachable();
+    return calls_.emplace_back(call);
   }
-  /// Without this, the call just written is left out.
-  void keep() { ++next_; }
-  [[gnu::noinline]] void flush() {
-    const std::span calls{calls_.begin(), std::exchange(next_, calls_.begin())};
-    for (const auto& listener : listeners) listener(calls);
+  [[gnu::noinline]] void hand_over() {
+    constexpr std::size_t batch_size = 1024;
+    if (!listeners.empty()) {
+      sideline_([this, calls = std::move(calls_)] {
+        for (std::size_t first = 0; first < calls.size(); first += 128)
+          for (const auto& listener : listeners)
+            listener(std::span{calls}.subspan(first, std::min<std::size_t>(128, calls.size() - first)));
+      });
+    }
+    calls_.clear();
+    calls_.reserve(batch_size);
   }
 
   std::vector<std::function<void(std::span<const Syscall>)>> listeners;
 
  private:
-  std::array<Syscall, 128> calls_;
-  Syscall* next_ = calls_.begin();
+  std::vector<Syscall> calls_;
+  std::function<void(std::function<void()>)> sideline_;
 };
 
 /// The machinery behind `State`. The `track_` functions each teach it one subject.

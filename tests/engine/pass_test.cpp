@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <ranges>
+#include <utility>
+
 #include "tests/support/memory_trace.hpp"
 #include "tests/support/scratch.hpp"
 // After GoogleTest, which it needs.
@@ -115,6 +118,59 @@ TEST(Pass, MergesTheInstancesOfAMergeableHook) {
       run_inline(memory_trace(counting_times()), [](auto&) {}, {.hooks = {"total"}, .threads = 5}, with_total());
 
   EXPECT_EQ(as_number(results.at("total").at(0, "times")), 39'999.0 * 40'000 / 2);
+}
+
+class OddTotal final : public Hook {
+ public:
+  explicit OddTotal(Setup& setup) {
+    setup.subscribe("odd").call_with_batches([this](const Batch& batch) {
+      for (std::size_t index = 0; index < batch.size(); ++index) total_ += batch[index].time().count();
+    });
+  }
+  void merge(const OddTotal& other) { total_ += other.total_; }
+  void finish(Results& results) override { results.table("total", sum<std::int64_t>("times")).add(total_); }
+
+ private:
+  std::int64_t total_ = 0;
+};
+
+TEST(Pass, PutsOnlyTheWantedEventsInBatches) {
+  Registry registry;
+  registry.add_mergeable<OddTotal>("odd", "");
+  const auto total = [&, traces = memory_trace({{{1, 3, 4, 5, 7}, {9}}, {{2, 11, 13}}})](Pass pass) {
+    pass.hooks = {"odd"};
+    return as_number(run(traces, registry, pass).at("total").at(0, "times"));
+  };
+
+  EXPECT_EQ(total({}), 49);
+  EXPECT_EQ(total({.begin = Time{3}, .end = Time{11}}), 35);
+  EXPECT_EQ(total({.limit = 5}), 9);
+}
+
+TEST(Pass, RunsAllJobsOfASidelineInOrder) {
+  for (const Pass& pass : {Pass{.threads = 1}, Pass{.threads = 4}, Pass{.limit = 30'001, .threads = 4}}) {
+    std::vector<std::int64_t> times;
+    run_inline(
+        memory_trace(counting_times()),
+        [&times](OrderedSetup& setup) {
+          setup.subscribe("*").call([&times, sideline = setup.sideline()](const Event& event) {
+            sideline([&times, time = event.time().count()] { times.push_back(time); });
+          });
+        },
+        pass);
+
+    EXPECT_TRUE(std::ranges::equal(times, std::views::iota(std::uint64_t{0}, pass.limit.value_or(40'000)),
+                                   [](auto time, auto place) { return std::cmp_equal(time, place); }));
+  }
+}
+
+TEST(Pass, NamesTheHookWhoseSidelineFails) {
+  const auto build = [](OrderedSetup& setup) {
+    setup.subscribe("*").call(
+        [sideline = setup.sideline()](const Event& /*event*/) { sideline([] { throw Error{"full"}; }); });
+  };
+
+  EXPECT_EQ(error_of([&] { run_inline(memory_trace({{{1}}}), build); }), R"(hook "inline": full)");
 }
 
 TEST(Pass, StopsAllHooksAtTheSameEvent) {

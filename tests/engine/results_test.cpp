@@ -89,6 +89,24 @@ RC_GTEST_PROP(Combiner, GivesTheSameBytesInAnyOrderAndGrouping, (std::uint64_t s
   RC_ASSERT(as_number(flat.at("worst").at(0, "wait_ns")) == as_number(to_cell(all.max() / 1000)));
 }
 
+TEST(Table, SortsByItsOrderAndThenByTheOtherColumns) {
+  constexpr auto least = std::numeric_limits<std::int64_t>::min();
+  Results results;
+  results.table("t", key<std::string>("name"), sum<std::int64_t>("count"), local<std::int64_t>("tid"))
+      .order_by({"-count", "tid"})
+      .add("e", least, 0)
+      .add("c", 5, 2)
+      .add("b", 5, 2)
+      .add("d", -1, 0)
+      .add("a", 5, -3);
+  Table& table = results.tables.front();
+  table.sort();
+
+  std::string names;
+  for (const Row& row : table.rows) names += std::get<std::string>(row[0]);
+  EXPECT_EQ(names, "abcde");
+}
+
 TEST(Combiner, RefusesResultsOfOtherOptions) {
   std::vector<Results> runs(2);
   runs[1].settings["sched.worst"] = "5";

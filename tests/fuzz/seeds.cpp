@@ -7,7 +7,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Each format's traces seed its own fuzzer, and the files that describe them seed that of their language.
+/// The trace in the scratch folder seeds its format's fuzzer, and the files that describe it that of their language.
+void write_seed(const fs::path& root, std::string_view format, const std::string& number) {
+  std::string bundle;
+  for (const auto& entry : fs::recursive_directory_iterator{root / "scratch"}) {
+    if (!entry.is_regular_file()) continue;
+    const std::string bytes = writers::read_file(entry);
+    bundle += fmt::format("{}{}\n{}", file_mark, entry.path().lexically_relative(root / "scratch").string(), bytes);
+    const std::string name = fmt::format("{}-{}", format, number);
+    if (entry.path().filename() == "metadata")
+      writers::write_file(root / (bytes.starts_with('\x1E') ? "fragments" : "tsdl") / name, bytes);
+    if (entry.path().extension() == ".xml" || entry.path().extension() == ".event")
+      writers::write_file(root / "definitions" / name, bytes);
+  }
+  writers::write_file(root / format / number, bundle);
+  fs::remove_all(root / "scratch");
+}
+
 void write_seeds(const writers::Format& format, const fs::path& root) {
   for (std::uint64_t seed = 0, count = 0; count < 12; ++seed) {
     writers::RandomTrace trace{format, seed};
@@ -20,20 +36,8 @@ void write_seeds(const writers::Format& format, const fs::path& root) {
     } catch (const std::length_error&) {
       continue;
     }
-    std::string bundle;
-    for (const auto& entry : fs::recursive_directory_iterator{root / "scratch"}) {
-      if (!entry.is_regular_file()) continue;
-      const std::string bytes = writers::read_file(entry);
-      bundle += fmt::format("{}{}\n{}", file_mark, entry.path().lexically_relative(root / "scratch").string(), bytes);
-      const std::string name = fmt::format("{}-{}", format.name, count);
-      if (entry.path().filename() == "metadata")
-        writers::write_file(root / (bytes.starts_with('\x1E') ? "fragments" : "tsdl") / name, bytes);
-      if (entry.path().extension() == ".xml" || entry.path().extension() == ".event")
-        writers::write_file(root / "definitions" / name, bytes);
-    }
-    writers::write_file(root / format.name / std::to_string(count++), bundle);
+    write_seed(root, format.name, std::to_string(count++));
   }
-  fs::remove_all(root / "scratch");
 }
 
 }  // namespace
@@ -43,6 +47,10 @@ int main(int argc, char** argv) try {
   if (argc != 2) throw std::invalid_argument{"usage: fuzz_seeds FOLDER"};
   const fs::path root = argv[1];
   for (const writers::Format* format : writers::formats()) write_seeds(*format, root);
+  for (std::uint64_t seed = 0; seed < 24; ++seed) {
+    writers::RandomTrace::crowded_block(seed, 600).write(writers::ctf, root / "scratch");
+    write_seed(root, "ctf", fmt::format("crowded-{}", seed));
+  }
   writers::write_file(root / "tsdl/variants",
                       R"(typealias integer { size = 8; } := u8; trace { major = 1; minor = 8; byte_order = be; };
     env { n = 2; }; typedef u8 pair[env.n]; event { name = e; context := struct { u8 n; }; fields := struct {

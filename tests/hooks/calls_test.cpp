@@ -18,6 +18,19 @@ TEST(Syscalls, PairAnEntryWithTheExitOfItsThreadOnAnyCpu) {
   EXPECT_THAT(rows(results, "syscalls_slowest", {"comm", "begin_ns", "error"}), ElementsAre("t8 100 ERESTARTSYS"));
 }
 
+TEST(Syscalls, AreCountedOnceHoweverManyAndOnlyWhereSelected) {
+  Script script = running();
+  for (std::int64_t time = 100; time < 30'100; time += 10) script.calls(time, "read", {{"fd", 3}}, 2);
+
+  EXPECT_THAT(calls(script.results({}, 40'000)), ElementsAre("read 3000 0 3000"));
+  EXPECT_THAT(rows(script.results({.begin = Time{5100}}, 40'000), "io_by_thread", {"read_bytes"}), ElementsAre("5000"));
+  EXPECT_THAT(calls(script.results({.end = Time{20'095}}, 40'000)), ElementsAre("read 2000 0 2000"));
+}
+
+TEST(Statistics, OfARangeBeforeTheFirstSwitchAreUnknownAndAskForNoEvent) {
+  EXPECT_THAT(rows(running().results({.end = Time{5}}), "cpu_by_cpu", {"busy_ns", "unknown_ns"}), ElementsAre("0 5"));
+}
+
 TEST(Syscalls, AreNotPairedAcrossALoss) {
   EXPECT_THAT(
       calls(

@@ -62,6 +62,19 @@ TEST_P(EveryFormat, ReadsWhatItsWriterWrote) {
   }));
 }
 
+// Such blocks are read in lanes, which start at guesses.
+RC_GTEST_PROP(LargeCtfBlock, GivesItsEventsAndNoLookalike, (std::uint64_t seed)) {
+  const auto trace = writers::RandomTrace::crowded_block(seed, seed % 16 == 0 ? 50'000 : 3000);
+  const Scratch scratch;
+  trace.write(writers::ctf, scratch.path());
+  const Reading reading{scratch.path()};
+
+  RC_ASSERT(reading.gaps() == "");
+  RC_ASSERT(std::ranges::equal(trace.chunks[0].samples, reading.events, [&trace](auto& sample, auto& event) {
+    return is_same(writers::ctf, trace, sample, event);
+  }));
+}
+
 TEST_P(EveryFormat, LosesNothingButTheDamagedBlock) {
   EXPECT_TRUE(rc::check([&format = *GetParam()](std::uint64_t seed, std::uint64_t choice) {
     const writers::RandomTrace trace{format, seed};

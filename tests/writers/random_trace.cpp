@@ -92,6 +92,38 @@ RandomTrace::RandomTrace(const Format& format, std::uint64_t seed) {
   }
 }
 
+RandomTrace RandomTrace::crowded_block(std::uint64_t seed, unsigned events) {
+  RandomTrace trace{ctf, seed};
+  Dice dice{seed};
+  trace.recipe.is_aligned = false;
+  trace.recipe.block_bytes = 8;
+  const Spec number{natural, "number", 4};
+  const Spec text{string, "text"};
+  trace.recipe.types = {{structure, "bare", 0, {{natural, "byte", 1}}},
+                        {structure, "named", 0, {number, text}},
+                        {structure, "decoy", 0, {{array, "bytes", 70, {{natural, "", 1}}}}},
+                        {structure, "twice_named", 0, {text, {string, "other"}}},
+                        {structure, "irregular", 0, {{sequence, "numbers", 1, {number}}}}};
+  const bool is_compact = trace.recipe.variant % 2 == 1;
+  const unsigned rarity = std::array{2U, 30U, 3000U}[dice.below(3)];
+  const unsigned usual_types = 1 + dice.below(3);
+  trace.chunks.assign(1, {});
+  for (std::uint64_t clock = 1000; events > 0; --events) {
+    Sample& sample = trace.chunks[0].samples.emplace_back();
+    sample.time_ns = clock += dice.below(rarity) == 0 ? std::uint64_t{dice.below(5000)} << 20U : dice.below(3000);
+    sample.type = dice.below(dice.below(rarity) == 0 ? 5 : usual_types);
+    if (sample.type != 2) dice.fill(trace.recipe.types[sample.type], sample.leaves);
+    if (sample.type == 1 && dice.below(8) == 0)
+      sample.leaves[1] = std::string(dice.below(rarity == 2 ? 2000 : 200), 'x');
+    if (sample.type != 2) continue;
+    Bytes fakes{trace.recipe.is_big_endian};
+    for (std::uint64_t stamp = 1; fakes.size() < 70; ++stamp)
+      (is_compact ? fakes.u32(fakes.is_big_endian ? stamp : stamp << 5U) : fakes.u16(0).u32(stamp)).u8(1);
+    for (const unsigned char byte : fakes.data) sample.leaves.emplace_back(std::int64_t{byte});
+  }
+  return trace;
+}
+
 std::vector<Placement> RandomTrace::write(const Format& format, const std::filesystem::path& folder) const {
   const auto writer = format.make(folder, recipe);
   for (const Chunk& chunk : chunks) writer->add(chunk);

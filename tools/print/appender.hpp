@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cassert>
 #include <charconv>
 #include <concepts>
 #include <cstring>
@@ -25,10 +26,11 @@ class Appender {
     std::memcpy(claim(text.size()), text.data(), text.size());
   }
 
-  /// A short string is one move: even an empty one owns that much memory.
+  /// A short string is one move: in libstdc++ and libc++, even an empty one owns that much memory.
   template <std::same_as<std::string> String>
   [[gnu::always_inline]] void operator+=(const String& text) {
     constexpr std::size_t short_size = 16;
+    assert(text.capacity() + 1 >= short_size);
     const std::size_t size = text.size();
     const char* const from = text.data();
     if (size > 2 * short_size) {

@@ -263,6 +263,10 @@ class OrderedSetup : public Setup {
   /// Asking for it makes mergeable hooks run in order too, so that they stop at the same event.
   std::function<void()> stopper();
 
+  /// A function that takes work off the ordered stage. The jobs given to it run one at a time and in order, while the
+  /// callbacks go on, so they must share nothing with those that changes. All have run before the first `finish`.
+  std::function<void(std::function<void()>)> sideline();
+
   /// Narrows what all hooks see. `judge` is asked once about each event type.
   void filter(const std::function<Verdict(const EventType&)>& judge);
 

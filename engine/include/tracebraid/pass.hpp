@@ -30,9 +30,10 @@ struct PassProfile {
   Time merge{};     ///< Merging windows, and rendering.
   Time cut{};       ///< Serial: cutting the stream into windows.
   Time dispatch{};  ///< Serial: ordered hooks.
+  Time side{};      ///< What ordered hooks gave to their sidelines. It runs beside the serial stage.
 
   [[nodiscard]] double serial_share() const {
-    return std::chrono::duration<double>{cut + dispatch} / (decode + merge + cut + dispatch + Time{1});
+    return std::chrono::duration<double>{cut + dispatch} / (decode + merge + cut + dispatch + side + Time{1});
   }
 };
 

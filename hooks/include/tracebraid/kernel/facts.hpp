@@ -61,12 +61,13 @@ struct Machine {
 
 /// One thread, from its fork on. A tid that is used again is another `Thread`. Each CPU has an idle one, with tid 0.
 struct Thread {
+  const Machine* machine = nullptr;
+  std::uint32_t index = 0;  ///< Small and dense, and unique in the pass.
+
   std::int64_t tid = 0;
   std::optional<std::int64_t> pid;     ///< Of its process.
   std::optional<std::int64_t> parent;  ///< Its parent's pid.
   std::string comm;                    ///< Its latest name.
-  const Machine* machine = nullptr;
-  std::uint32_t index = 0;  ///< Small and dense, and unique in the pass.
 };
 
 /// What a thread is doing: a mode, and the name of the system call or interrupt if it is in one.

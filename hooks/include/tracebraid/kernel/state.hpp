@@ -61,8 +61,8 @@ class State final : public Hook {
   [[nodiscard]] std::vector<Time> open_waits(const Machine& machine) const;
   /// The part of the machine's span that the pass covers. It is final once the pass has ended.
   [[nodiscard]] TimeRange covered(const Machine& machine) const;
-  /// Whether any event has stated this fact so far.
-  [[nodiscard]] bool has_seen(Fact fact) const;
+  /// Whether any event has stated this fact so far, or one could in what the pass leaves unread.
+  [[nodiscard]] bool may_have(Fact fact) const;
 
   /// The events that state a fact, whichever tracer recorded them.
   Subscription subscribe(OrderedSetup& setup, Fact fact, Priority priority = Priority::after_state) const;
