@@ -59,7 +59,7 @@ class Counts final : public Hook {
 
   TraceSet traces_;
   std::vector<Counters> by_type_;
-  std::vector<std::int64_t> by_cpu_;  ///< The first CPU stands for events without a CPU.
+  std::vector<std::int64_t> by_cpu_;  ///< The first stands for events without a CPU.
 };
 
 }  // namespace

@@ -13,7 +13,6 @@ Pipeline::Pipeline(const Plan& plan, Dispatcher& dispatcher, unsigned threads)
     : plan_{&plan},
       dispatcher_{&dispatcher},
       threads_{threads},
-
       cutter_{plan.traces(), plan.needed(), plan.pass().resume.value_or(earliest)},
       idle_workers_(threads) {
   std::iota(idle_workers_.begin(), idle_workers_.end(), 0);
@@ -82,7 +81,6 @@ void Pipeline::admit_arrivals() {
     if (decode_failure_) return;
     summary_.add(arrival.summary);
     const std::size_t earlier = unmerged_.size();
-
     cutter_.admit(std::move(arrival.decoded), unmerged_);
     if (unmerged_.size() != earlier) retiring_bytes_ += unmerged_.back().retired_bytes;
     if (const auto& progress = plan_->pass().progress) {

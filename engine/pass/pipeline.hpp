@@ -74,7 +74,6 @@ class Pipeline {
   std::map<std::pair<std::uint32_t, std::uint32_t>, Arrival> arrivals_;
   // A block arrives, is held by the cutter, and retires while its last windows are in flight.
   std::uint64_t arriving_bytes_ = 0;
-
   std::uint64_t retiring_bytes_ = 0;
   std::deque<Window> unmerged_;
   std::deque<std::unique_ptr<Merged>> merged_;

@@ -191,7 +191,11 @@ void Tracker::change_current(Kernel& kernel, Cpu& cpu, Task* next, Time time, bo
     previous->off_cpu_since = time;
   }
   const bool stays = std::exchange(cpu.current, next) == next;
-  cpu.slice = {next, cpu.number, time, time, {}, Status::running};
+  // Not as one assignment, whose temporary would be read back before it is written.
+  cpu.slice.thread = next;
+  cpu.slice.cpu = cpu.number;
+  cpu.slice.begin = time;
+  cpu.slice.by_mode = {};
   cpu.stretch_begin = time;
   if (next == nullptr) return;
   const bool keeps_mode = stays || next->mode == Mode::idle || next->mode == Mode::kernel_thread;

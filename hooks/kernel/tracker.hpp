@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "hooks/kernel/syscall_log.hpp"
 #include "hooks/kernel/vocabulary.hpp"
 #include "hooks/kernel/world.hpp"
 
@@ -16,39 +17,6 @@ struct Moment {
   Time time;
   Kernel& kernel;
   Cpu& cpu;
-};
-
-/// Completed system calls, gathered for those who take them in batches.
-class SyscallLog {
- public:
-  explicit SyscallLog(OrderedSetup& setup) : sideline_{setup.sideline()} {}
-
-  /// The call stays where it is until the next is added.
-  [[gnu::always_inline]] const Syscall& add(const Syscall& call) {
-    if (calls_.size() == calls_.capacity()) [[unlikely]] {
-      hand_over();
-    }
-    if (calls_.size() == calls_.capacity()) __builtin_unreachable();
-    return calls_.emplace_back(call);
-  }
-  [[gnu::noinline]] void hand_over() {
-    constexpr std::size_t batch_size = 1024;
-    if (!listeners.empty()) {
-      sideline_([this, calls = std::move(calls_)] {
-        for (std::size_t first = 0; first < calls.size(); first += 128)
-          for (const auto& listener : listeners)
-            listener(std::span{calls}.subspan(first, std::min<std::size_t>(128, calls.size() - first)));
-      });
-    }
-    calls_.clear();
-    calls_.reserve(batch_size);
-  }
-
-  std::vector<std::function<void(std::span<const Syscall>)>> listeners;
-
- private:
-  std::vector<Syscall> calls_;
-  std::function<void(std::function<void()>)> sideline_;
 };
 
 /// The machinery behind `State`. The `track_` functions each teach it one subject.

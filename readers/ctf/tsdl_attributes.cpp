@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/uuid/string_generator.hpp>
+#include <utility>
 
 namespace tracebraid::ctf {
 
@@ -108,7 +109,7 @@ std::optional<FieldType> Attributes::take_type(std::string_view name) {
   const auto entry = std::ranges::find(entries_, name, &Entry::name);
   if (entry == entries_.end()) return std::nullopt;
   if (!entry->type || entry->type->kind != Kind::structure) fail(name, "must be a structure");
-  return std::move(entry->type);
+  return std::move(*std::exchange(entry->type, nullptr));
 }
 
 }  // namespace tracebraid::ctf

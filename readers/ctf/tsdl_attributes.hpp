@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,7 +20,7 @@ class Attributes {
     Token::Kind kind = Token::Kind::end;  ///< `end` for a type.
     std::string text;
     __int128_t number = 0;
-    std::optional<FieldType> type;
+    std::unique_ptr<FieldType> type;  ///< Not in place, since few of the many entries have one.
   };
 
   explicit Attributes(std::size_t offset) : offset_{offset} {}

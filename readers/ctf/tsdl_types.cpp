@@ -72,7 +72,7 @@ Attributes TypeParser::block() {
     if (lexer_->accept(";") || declaration()) continue;
     auto entry = Attributes::read_name(*lexer_);
     if (lexer_->accept(":=")) {
-      entry.type = specifier(false);
+      entry.type = std::make_unique<FieldType>(specifier(false));
     } else {
       lexer_->expect("=");
       Attributes::read_value(*lexer_, entry);

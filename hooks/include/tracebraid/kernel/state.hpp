@@ -94,8 +94,8 @@ class State final : public Hook {
     on(setup, Fact::block_complete, completed_.block_request, std::move(function));
   }
 
-  /// The calls that `on_syscall` would give, some time later and many at once, which costs far less. By then the state
-  /// has moved on.
+  /// The calls that `on_syscall` would give, some time later and many at once, which costs far less.
+  /// `function` runs on the sideline, while the state moves on: of a thread it may read `tid`, `index` and `machine`.
   void on_syscalls(std::function<void(std::span<const Syscall>)> function) const;
 
   // A gap or the end of the pass can end these too, so they come with no event, and no filter hides them.
