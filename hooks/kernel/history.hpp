@@ -21,7 +21,7 @@ class History {
   };
 
   void add(const Thread* thread, Activity activity, Time begin, Time end) {
-    entries_.push_back({thread, activity, begin, end, end - begin});
+    entries_.emplace_back(thread, activity, begin, end, end - begin);
   }
   [[nodiscard]] bool is_due() const { return entries_.size() >= due_at_; }
   /// `open_waits` are their beginnings, in rising order.

@@ -50,8 +50,8 @@ void track_entries(const Lesson& lesson, const Wording& wording) {
                      return other.family == family && other.number == number;
                    });
                    if (open.size() == most_open) open.erase(open.begin());
-                   open.push_back({family, number, names.of(now.event, number), now.time,
-                                   now.cpu.current != nullptr ? now.cpu.current->tid : -1});
+                   open.emplace_back(family, number, names.of(now.event, number), now.time,
+                                     now.cpu.current != nullptr ? now.cpu.current->tid : -1);
                    tracker.update_activity(now.cpu, now.time);
                  });
 }
@@ -69,8 +69,8 @@ void track_exits(const Lesson& lesson, const Wording& wording) {
         });
         if (entry == open.rend()) return;
         if (entry->begin <= now.time) {
-          tracker.completed.interrupt = {
-              &now.kernel, now.cpu.number, family == Family::soft, entry->number, entry->name, entry->begin, now.time};
+          tracker.completed.interrupt.emplace(&now.kernel, now.cpu.number, family == Family::soft, entry->number,
+                                              entry->name, entry->begin, now.time);
         }
         open.erase(std::next(entry).base());
         tracker.update_activity(now.cpu, now.time);

@@ -30,8 +30,8 @@ class StateCodes {
   std::pair<int, int> version_{0, 0};
 };
 
-void rename(Task& task, std::optional<std::string_view> name) {
-  if (name && task.comm != *name) task.comm = *name;
+void rename(Task& task, const Event& event, const TextField& field) {
+  if (const auto name = event[field]; name && task.comm != *name) task.comm = *name;
 }
 
 void switch_out(const Moment& now, Task& task, Status status) {
@@ -39,22 +39,20 @@ void switch_out(const Moment& now, Task& task, Status status) {
   task.call.has_left_cpu = true;
   task.status = status;
   task.status_since = now.time;
-  task.preempted_since = status == Status::runnable && task.tid != 0 ? std::optional{now.time} : std::nullopt;
+  task.preempted_since = status == Status::runnable && task.tid != 0 ? now.time : latest;
   if (status == Status::dead) task.files.reset();
 }
 
-void switch_in(const Moment& now, Task& task, detail::Completed& completed, Switch change) {
+void switch_in(const Moment& now, Task& task, detail::Completed& completed) {
   const auto is_whole = [&now](Time begin) { return begin >= now.kernel.blind_until && begin <= now.time; };
   task.status = Status::running;
-  if (const auto since = std::exchange(task.preempted_since, std::nullopt); since && is_whole(*since))
-    change.preempted_since = since;
-  completed.context_switch = change;
+  if (const Time since = std::exchange(task.preempted_since, latest); is_whole(since))
+    completed.context_switch->preempted_since = since;
   if (const auto open = now.kernel.waits.find(&task); open != now.kernel.waits.end()) {
-    Wait wait = open->second;
+    const Wait& wait = open->second;
+    if (is_whole(wait.begin))
+      completed.wait.emplace(&task, now.cpu.number, wait.begin, now.time, wait.waker, wait.waking_interrupt);
     now.kernel.waits.erase(open);
-    wait.cpu = now.cpu.number;
-    wait.end = now.time;
-    if (is_whole(wait.begin)) completed.wait = wait;
   }
 }
 
@@ -74,9 +72,9 @@ void track_switches(const Lesson& lesson, const Wording& wording) {
         const Event& event = now.event;
         Task& previous = tracker.task(now, event[previous_tid].value_or(0));
         Task& next = tracker.task(now, event[next_tid].value_or(0));
-        rename(previous, event[previous_name]);
-        rename(next, event[next_name]);
-        if (const auto pid = event[process]) previous.pid = pid;
+        rename(previous, event, previous_name);
+        rename(next, event, next_name);
+        if (const auto pid = event[process]) previous.pid = *pid;
         // Another thread than the one we saw come in goes out: events are missing.
         const bool is_consistent = now.cpu.current == nullptr || now.cpu.current->tid == previous.tid;
         if (!is_consistent) now.cpu.current->call = previous.call = {};
@@ -85,7 +83,8 @@ void track_switches(const Lesson& lesson, const Wording& wording) {
         // Only a soft interrupt can outlast a switch.
         for (OpenInterrupt& open : now.cpu.interrupts) open.tid = open.family == Family::soft ? open.tid : -2;
         tracker.change_current(now.kernel, now.cpu, &next, now.time, is_consistent);
-        switch_in(now, next, tracker.completed, {now.cpu.number, &previous, &next, status, std::nullopt});
+        tracker.completed.context_switch.emplace(now.cpu.number, &previous, &next, status, std::nullopt);
+        switch_in(now, next, tracker.completed);
       });
 }
 
@@ -96,21 +95,17 @@ void track_wakeups(const Lesson& lesson, const Wording& wording) {
       [&tracker, tid = wording.integer("tid"), name = wording.text("name")](const Moment& now) {
         Task& task = tracker.task(now, now.event[tid].value_or(0));
         if (task.tid == 0) return;
-        rename(task, now.event[name]);
+        rename(task, now.event, name);
         const bool starts_wait = task.cpus_held == 0 && !now.kernel.waits.contains(&task);
-        tracker.completed.wakeup = {&task, starts_wait};
+        tracker.completed.wakeup.emplace(&task, starts_wait);
         if (task.cpus_held != 0) return;
         task.status = Status::runnable;
         task.status_since = now.time;
         if (!starts_wait) return;
         const OpenInterrupt* const interrupt = Tracker::running_interrupt(now.cpu);
-        const Wait wait{&task,
-                        0,
-                        now.time,
-                        now.time,
-                        interrupt != nullptr ? nullptr : tracker.task_of(now),
-                        interrupt != nullptr ? interrupt->name : nullptr};
-        now.kernel.waits.emplace(&task, wait);
+        const Thread* const waker = interrupt != nullptr ? nullptr : tracker.task_of(now);
+        now.kernel.waits.try_emplace(&task, &task, 0U, now.time, now.time, waker,
+                                     interrupt != nullptr ? interrupt->name : nullptr);
       });
 }
 

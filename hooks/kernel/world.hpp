@@ -47,7 +47,7 @@ struct Task : Thread {
   Time status_since = earliest;
   Time off_cpu_since = earliest;
   OpenCall call;
-  std::optional<Time> preempted_since;
+  Time preempted_since = latest;  ///< `latest` unless it was preempted.
   std::shared_ptr<FileTable> files;
   Arguments arguments;
 
