@@ -1,6 +1,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include "hooks/add_hooks.hpp"
+#include "hooks/kernel/side_log.hpp"
 #include "hooks/kernel/tables.hpp"
 
 namespace tracebraid::kernel {
@@ -8,16 +9,17 @@ namespace {
 
 class Interrupts final : public Hook {
  public:
-  explicit Interrupts(OrderedSetup& setup) : state_{&setup.require<State>()} {
+  explicit Interrupts(OrderedSetup& setup) : state_{&setup.require<State>()}, samples_{setup} {
     state_->on_interrupt(setup, [this](const Event& /*event*/, const Interrupt& interrupt) {
       const Source source{interrupt.machine, interrupt.name, interrupt.number, interrupt.is_soft};
       auto*& latest = latest_[interrupt.name];
       if (latest == nullptr || latest->first != source) latest = &*durations_.try_emplace(source).first;
-      latest->second.add(length_ns(interrupt));
+      samples_.add(latest->second, length_ns(interrupt));
     });
   }
 
   void finish(Results& results) override {
+    samples_.finish();
     LatencyTable table{results, "irqs", key<std::string>("kind"), key<std::int64_t>("number"),
                        key<std::string>("name")};
     table->title("Interrupts")
@@ -34,6 +36,7 @@ class Interrupts final : public Hook {
   using Source = std::tuple<const Machine*, const Name*, std::int64_t, bool>;
 
   const State* state_;
+  Samples samples_;
   absl::node_hash_map<Source, Histogram> durations_;
   Per<Name, std::pair<const Source, Histogram>*> latest_;  ///< A name nearly always stands for one source.
 };

@@ -4,6 +4,7 @@
 
 #include "hooks/add_hooks.hpp"
 #include "hooks/kernel/history.hpp"
+#include "hooks/kernel/side_log.hpp"
 #include "hooks/kernel/tables.hpp"
 
 namespace tracebraid::kernel {
@@ -42,7 +43,8 @@ class Scheduling final : public Hook {
   explicit Scheduling(OrderedSetup& setup)
       : state_{&setup.require<State>()},
         worst_{setup.option<std::uint16_t>("worst", 10, "How many of the longest waits to list")},
-        cpus_(state_->machines().size()) {
+        cpus_(state_->machines().size()),
+        samples_{setup} {
     state_->on_slice([this](const Slice& slice) { remember(&Past::slices, slice, {}); });
     state_->on_stretch([this](const Stretch& stretch) {
       remember(&Past::stretches, stretch, stretch.activity);
@@ -51,16 +53,18 @@ class Scheduling final : public Hook {
       return std::max(worst_.least() / insignificant, Time{1});
     });
     state_->on_wait(setup, [this](const Event& /*event*/, const Wait& wait) {
-      waits_[wait.thread].add(length_ns(wait));
+      samples_.add(waits_[wait.thread], length_ns(wait));
       if (worst_.admits(wait)) worst_.add(explain(wait));
     });
     state_->on_switch(setup, [this](const Event& event, const Switch& change) {
       if (change.preempted_since)
-        preemptions_[change.next].add(static_cast<std::uint64_t>((event.time() - *change.preempted_since).count()));
+        samples_.add(preemptions_[change.next],
+                     static_cast<std::uint64_t>((event.time() - *change.preempted_since).count()));
     });
   }
 
   void finish(Results& results) override {
+    samples_.finish();
     const bool has_switches = state_->may_have(Fact::context_switch);
     write_worst(results);
     write_by_thread(results, "sched_latency", waits_)->title("Waits for a CPU, by thread");
@@ -156,6 +160,7 @@ class Scheduling final : public Hook {
   std::vector<std::vector<Past>> cpus_;
   Per<Thread, Histogram> waits_;
   Per<Thread, Histogram> preemptions_;
+  Samples samples_;
 };
 
 }  // namespace

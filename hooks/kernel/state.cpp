@@ -117,7 +117,7 @@ Subscription State::subscribe(OrderedSetup& setup, Fact fact, Priority priority)
 }
 
 void State::on_syscalls(std::function<void(std::span<const Syscall>)> function) const {
-  tracker_->syscalls.listen(std::move(function));
+  tracker_->syscall_listeners.push_back(std::move(function));
 }
 
 void State::on_slice(std::function<void(const Slice&)> function) const {

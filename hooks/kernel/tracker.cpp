@@ -10,7 +10,7 @@ namespace tracebraid::kernel {
 Tracker::Tracker(OrderedSetup& setup, detail::Completed& results, const World* resume_from)
     : world{resume_from != nullptr ? World{*resume_from} : World{}},
       completed{results},
-      syscalls{setup},
+      syscalls{setup, [this](std::span<const Syscall> calls) { report_syscalls(calls); }},
       range_{setup.range()} {
   const TraceSet& traces = setup.traces();
   if (resume_from != nullptr) {
@@ -177,6 +177,15 @@ void Tracker::report_stretch(const Cpu& cpu, Time begin, Time end) {
   }
 }
 
+void Tracker::report_syscalls(std::span<const Syscall> calls) const {
+  // Few enough that they are still in the first-level cache for the second listener.
+  constexpr std::size_t batch_size = 128;
+  for (std::size_t first = 0; first < calls.size(); first += batch_size) {
+    for (const auto& listener : syscall_listeners)
+      listener(calls.subspan(first, std::min(batch_size, calls.size() - first)));
+  }
+}
+
 void Tracker::change_current(Kernel& kernel, Cpu& cpu, Task* next, Time time, bool is_known) {
   // Where time steps back, the next slice must not start before this one.
   time = std::max(time, cpu.stretch_begin);
@@ -224,7 +233,7 @@ TimeRange Tracker::covered(const Machine& machine) const {
 }
 
 void Tracker::finish(Results& results) {
-  syscalls.hand_over();
+  syscalls.finish();
   range_.end = std::min(range_.end, results.stopped_at.value_or(latest));
   for (Kernel& kernel : world.kernels) {
     for (auto& [number, cpu] : kernel.cpus)

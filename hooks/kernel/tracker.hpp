@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "hooks/kernel/syscall_log.hpp"
+#include "hooks/kernel/side_log.hpp"
 #include "hooks/kernel/vocabulary.hpp"
 #include "hooks/kernel/world.hpp"
 
@@ -104,10 +104,11 @@ class Tracker {
 
   World world;
   detail::Completed& completed;
-  SyscallLog syscalls;
+  SideLog<Syscall> syscalls;
   IntegerField own_tid;
   std::vector<const Machine*> machines;
   std::map<Fact, std::vector<const EventType*>> types_by_fact;
+  std::vector<std::function<void(std::span<const Syscall>)>> syscall_listeners;
   std::vector<std::function<void(const Slice&)>> slice_listeners;
   std::vector<std::function<Time(const Stretch&)>> stretch_listeners;
   Time shortest_stretch = Time::max();
@@ -145,6 +146,7 @@ class Tracker {
     }
   }
   void report_stretch(const Cpu& cpu, Time begin, Time end);
+  void report_syscalls(std::span<const Syscall> calls) const;
 
   TimeRange range_;
   bool has_own_tids_ = false;
