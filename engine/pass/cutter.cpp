@@ -9,7 +9,7 @@ namespace {
 /// Small enough that a window and its sort keys stay in one core's cache.
 constexpr std::size_t window_events = 8192;
 /// With many tracefiles, windows grow, so that finding each slice's bounds stays a small part of the work.
-constexpr std::size_t events_per_slice = 64;
+constexpr std::size_t events_per_slice = 128;
 
 /// Keys that part a release into windows of about equal size.
 std::vector<Time> choose_bounds(const Release& release) {
@@ -27,7 +27,7 @@ std::vector<Time> choose_bounds(const Release& release) {
   const std::size_t count = (samples.size() + (samples_per_window / 2)) / samples_per_window;
   std::vector<Time> bounds;
   for (std::size_t window = 1; window < count; ++window) bounds.push_back(samples[window * samples.size() / count]);
-  bounds.push_back(latest);
+
   return bounds;
 }
 
@@ -153,10 +153,10 @@ void Cutter::cut(std::deque<Window>& windows) {
   bytes_since_cut_ = 0;
   const auto release = std::make_shared<const Release>(release_below_horizon());
   if (release->slices.empty() && gaps_.empty()) return;
-  Time from = earliest;
-  for (const Time until : choose_bounds(*release)) {
-    windows.push_back({release, from, until, std::exchange(gaps_, {})});
-    from = until;
+  windows.push_back({release, nullptr, nullptr, std::exchange(gaps_, {})});
+  for (const Time bound : choose_bounds(*release)) {
+    const auto seam = windows.back().until = std::make_shared<Seam>(bound);
+    windows.push_back({release, seam, nullptr, {}});
   }
   held_bytes_ -= retired_bytes_;
   windows.back().retired_bytes = std::exchange(retired_bytes_, 0);

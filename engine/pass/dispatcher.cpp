@@ -50,11 +50,11 @@ void Dispatcher::select_and_deliver(std::span<const Event> events) {
   }
 }
 
-bool Dispatcher::deliver(std::span<const Event> events, std::string_view rendered) {
+bool Dispatcher::deliver(std::span<const Event> events, Time greatest, std::string_view rendered) {
   for (auto rest = events; !rest.empty() && !stopped_at_;) {
     deliver_gaps_up_to(rest.front().time());
     auto run = rest;
-    if (!waiting_.empty()) {
+    if (!waiting_.empty() && waiting_.begin()->first <= greatest) {
       const Time next_gap = waiting_.begin()->first;
       run = {rest.begin(),
              std::ranges::find_if(rest, [next_gap](const Event& event) { return event.time() >= next_gap; })};

@@ -16,9 +16,9 @@ class Dispatcher {
   explicit Dispatcher(const Plan& plan);
 
   void add(std::vector<Gap> gaps);
-  /// `rendered` is what the pass's renderer made of the events, unless the plan selects in order.
-  /// Returns false once the pass has been stopped.
-  bool deliver(std::span<const Event> events, std::string_view rendered);
+  /// No event lies after `greatest`. `rendered` is what the pass's renderer made of them, unless the plan selects in
+  /// order. Returns false once the pass has been stopped.
+  bool deliver(std::span<const Event> events, Time greatest, std::string_view rendered);
   /// Delivers the gaps that no event followed, and adds what this stage knows to `results`. Returns all gaps delivered.
   const std::vector<Gap>& finish(Results& results);
 

@@ -161,7 +161,7 @@ void Pipeline::merge(Lock& lock, Crew& crew, unsigned worker) {
   unmerged_.pop_front();
   merged.complete = false;
   unlocked(lock, crew, &PassProfile::merge, [&] {
-    mergers_[worker].merge(merged.window, merged.events);
+    merged.greatest = mergers_[worker].merge(merged.window, merged.events);
     const Renderer* const renderer = plan_->pass().renderer;
     merged.rendered.clear();
     if (renderer != nullptr && !plan_->selects_in_order() && !merged.events.empty()) {
@@ -179,7 +179,7 @@ void Pipeline::dispatch(Lock& lock, Crew& crew) {
   const std::uint64_t retired_bytes = merged->window.retired_bytes;
   unlocked(lock, crew, &PassProfile::dispatch, [&] {
     dispatcher_->add(std::move(merged->window.gaps));
-    goes_on = dispatcher_->deliver(merged->events.span(), merged->rendered);
+    goes_on = dispatcher_->deliver(merged->events.span(), merged->greatest, merged->rendered);
     merged->window = {};
   });
   dispatching_ = false;

@@ -40,6 +40,7 @@ class Pipeline {
 
     Window window;
     Buffer<Event> events;
+    Time greatest = latest;
     std::string rendered;
     unsigned worker = 0;
     bool complete = false;

@@ -34,6 +34,19 @@ std::span<const Record> stride_before(const Slice& slice, const Time* mark) {
   return {inside(end - std::ptrdiff_t{Block::mark_stride}), inside(end)};
 }
 
+/// Narrows each range to its first element that fails `is_before(index of the range, element)`.
+template <class T>
+void search_in_step(std::span<std::span<const T>> ranges, const auto& is_before) {
+  for (std::size_t most = std::ranges::max(ranges, {}, std::ranges::size).size(); most != 0; most /= 2) {
+    for (std::size_t index = 0; index < ranges.size(); ++index) {
+      std::span<const T>& open = ranges[index];
+      const std::size_t half = open.size() / 2;
+      if (!open.empty())
+        open = {open.data() + ((open.size() - half) * static_cast<std::size_t>(is_before(index, open[half]))), half};
+    }
+  }
+}
+
 unsigned bits_for(std::uint64_t greatest) { return static_cast<unsigned>(std::bit_width(greatest)); }
 
 std::size_t count_events(std::span<const Slice> slices) {
@@ -46,56 +59,51 @@ std::size_t count_events(std::span<const Slice> slices) {
 
 // Nearly every probe misses the cache. So it takes several slices in step, and lets their misses overlap.
 void count_before(std::span<const Slice> slices, Time bound, std::vector<std::uint32_t>& counts) {
-  constexpr std::size_t group_size = 8;
+  constexpr std::size_t group_size = 32;
   counts.resize(slices.size());
   for (std::size_t first = 0; first < slices.size(); first += group_size) {
     const auto group = slices.subspan(first, std::min(group_size, slices.size() - first));
     std::array<std::span<const Time>, group_size> marks;
-    std::size_t most = 0;
-    for (std::size_t index = 0; index < group.size(); ++index) {
-      marks[index] = marks_in(group[index]);
-      most = std::max(most, marks[index].size());
-    }
-    for (; most != 0; most /= 2) {
-      for (std::span<const Time>& open : std::span{marks}.first(group.size())) {
-        const std::size_t half = open.size() / 2;
-        if (!open.empty())
-          open = {open.data() + ((open.size() - half) * static_cast<std::size_t>(open[half] < bound)), half};
-      }
-    }
+    std::ranges::transform(group, marks.begin(), marks_in);
+    search_in_step(std::span{marks}.first(group.size()),
+                   [bound](std::size_t /*index*/, Time mark) { return mark < bound; });
     std::array<std::span<const Record>, group_size> near;
-    for (std::size_t index = 0; index < group.size(); ++index) {
-      near[index] = stride_before(group[index], marks[index].data());
-      prefetch_front(near[index]);
-    }
+    std::ranges::transform(group, marks, near.begin(), stride_before, {}, &std::span<const Time>::data);
+    search_in_step(std::span{near}.first(group.size()), [&](std::size_t index, const Record& record) {
+      return group[index].block->merge_key(record) < bound;
+    });
     for (std::size_t index = 0; index < group.size(); ++index) {
       const Slice& slice = group[index];
-      const std::size_t count = static_cast<std::size_t>(near[index].data() - slice.records.data()) +
-                                Slice{slice.block, near[index], slice.floor}.count_before(bound);
-      counts[first + index] = slice.floor < bound ? static_cast<std::uint32_t>(count) : 0;
+      counts[first + index] =
+          slice.floor < bound ? static_cast<std::uint32_t>(near[index].data() - slice.records.data()) : 0;
     }
   }
+}
+
+const std::vector<std::uint32_t>& Seam::counts(const Release& release) {
+  std::call_once(searched_, [&] { count_before(release.slices, key_, counts_); });
+  return counts_;
 }
 
 void Window::collect(std::vector<Slice>& slices) const {
-  slices = release->slices;
-  std::vector<std::uint32_t> counts;
-  if (from != earliest) {
-    count_before(slices, from, counts);
-    for (std::size_t index = 0; index < slices.size(); ++index)
-      slices[index].records = slices[index].records.subspan(counts[index]);
+  // The end first: the previous window may still be searching for the start.
+  const auto* const ends = until ? &until->counts(*release) : nullptr;
+  const auto* const begins = from ? &from->counts(*release) : nullptr;
+  slices.clear();
+  for (std::size_t index = 0; index < release->slices.size(); ++index) {
+    Slice slice = release->slices[index];
+    if (ends != nullptr) slice.records = slice.records.first((*ends)[index]);
+    if (begins != nullptr) slice.records = slice.records.subspan((*begins)[index]);
+    if (!slice.records.empty()) slices.push_back(slice);
   }
-  if (until != latest) {
-    count_before(slices, until, counts);
-    for (std::size_t index = 0; index < slices.size(); ++index)
-      slices[index].records = slices[index].records.first(counts[index]);
-  }
-  std::erase_if(slices, [](const Slice& slice) { return slice.records.empty(); });
 }
 
-void WindowMerger::merge(const Window& window, Buffer<Event>& merged) {
+Time WindowMerger::merge(const Window& window, Buffer<Event>& merged) {
   window.collect(slices_);
   if (slices_.size() < 2 || !merge_in_pairs(slices_, merged)) merge_with_heap(slices_, merged);
+  Time greatest = earliest;
+  for (const Slice& slice : slices_) greatest = std::max(greatest, slice.key(slice.records.back()));
+  return greatest;
 }
 
 void WindowMerger::merge_with_heap(std::span<const Slice> slices, Buffer<Event>& merged) {
@@ -163,7 +171,7 @@ void WindowMerger::unpack(std::span<const std::uint64_t> words, Event* out) cons
   };
 #pragma GCC unroll 4
   for (const std::uint64_t& word : words) {
-    if (constexpr std::ptrdiff_t lookahead = 24; Prefetches && &words.back() - &word >= lookahead) {
+    if (constexpr std::ptrdiff_t lookahead = 64; Prefetches && &words.back() - &word >= lookahead) {
       const std::uint64_t later = (&word)[lookahead];
       __builtin_prefetch(source_of(later).records + (later & place_mask));
     }
@@ -181,7 +189,8 @@ std::span<const std::uint64_t> WindowMerger::merge_words(std::span<const Slice> 
   std::uint64_t* const words = &words_[(upper_half ? offsets_.back() : 0) + offsets_[first] + WordMerge::fence];
   const std::size_t count = offsets_[end] - offsets_[first] - (2 * WordMerge::fence * (end - first));
   if (end - first == 1) {
-    if (end != slices.size()) prefetch_front(slices[end].records);
+    if (constexpr std::size_t lookahead = 3; first + lookahead < slices.size())
+      prefetch_front(slices[first + lookahead].records);
     pack(slices[first], first, words);
   } else {
     // Halves of like weight, so that a slice which is most of the window takes part in few merges.

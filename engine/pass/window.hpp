@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -35,12 +36,26 @@ struct Release {
   std::vector<std::shared_ptr<const Block>> blocks;
 };
 
-/// The part of a release whose keys lie in [from, until). Windows are merged independently.
+/// The key at which one window of a release ends and the next begins.
+class Seam {
+ public:
+  explicit Seam(Time key) : key_{key} {}
+
+  /// How many events of each slice lie before it. Whichever window asks first searches for both.
+  const std::vector<std::uint32_t>& counts(const Release& release);
+
+ private:
+  Time key_;
+  std::once_flag searched_;
+  std::vector<std::uint32_t> counts_;
+};
+
+/// The part of a release between two seams. Windows are merged independently.
 struct Window {
   std::shared_ptr<const Release> release;
-  Time from = earliest;
-  Time until = latest;
-  std::vector<Gap> gaps;  ///< Found since the previous window. None begins before an event already delivered.
+  std::shared_ptr<Seam> from;   ///< Null at the release's start.
+  std::shared_ptr<Seam> until;  ///< Null at its end.
+  std::vector<Gap> gaps;        ///< Found since the previous window. None begins before an event already delivered.
 
   std::uint64_t retired_bytes = 0;  ///< Of the blocks that no later window needs.
 
@@ -54,7 +69,8 @@ class WindowMerger {
   explicit WindowMerger(Arena* arena = nullptr, const WordMerge& words = WordMerge::chosen())
       : word_merge_{&words}, words_{arena} {}
 
-  void merge(const Window& window, Buffer<Event>& merged);
+  /// Returns a time that none of the events lies after.
+  Time merge(const Window& window, Buffer<Event>& merged);
 
   // The two methods that `merge` chooses between.
   static void merge_with_heap(std::span<const Slice> slices, Buffer<Event>& merged);

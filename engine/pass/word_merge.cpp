@@ -16,24 +16,61 @@ namespace {
 
 using Word = std::uint64_t;
 
+/// Merges from one place in the result, upwards or downwards.
+///
 /// `Step::take<Least>` writes the least, or the greatest, `width` words of two groups of as many, and returns how many
-/// came from the first. Each step waits for the one before, so one chain starts at each end and they meet midway.
+/// came from the first.
+template <class Step, bool Rises>
+struct Chain {
+  const Word* one;
+  const Word* other;
+  Word* out;
+
+  void advance() {
+    constexpr std::ptrdiff_t width = Step::width;
+    constexpr std::ptrdiff_t behind = Rises ? 0 : width;
+    constexpr std::ptrdiff_t sign = Rises ? 1 : -1;
+    const auto taken =
+        static_cast<std::ptrdiff_t>(Step::template take<Rises>(one - behind, other - behind, out - behind));
+    one += sign * taken;
+    other += sign * (width - taken);
+    out += sign * width;
+  }
+};
+
+/// How many of the least `count` words come from `one`.
+std::size_t share_of_least(std::span<const Word> one, std::span<const Word> other, std::size_t count) {
+  std::size_t share = count - std::min(count, other.size());
+  for (std::size_t open = std::min(count, one.size()) - share; open != 0; open /= 2) {
+    const std::size_t probe = share + (open / 2);
+    share += (open - (open / 2)) * static_cast<std::size_t>(one[probe] < other[count - probe - 1]);
+  }
+  return share;
+}
+
+/// Each step of a chain waits for the one before. So chains start at both ends and, where that pays for finding it, in
+/// the middle. Where they meet, they write the same words twice.
 template <class Step>
-void merge_from_both_ends(std::span<const Word> one, std::span<const Word> other, Word* out) {
-  constexpr std::size_t width = Step::width;
+void merge_in_chains(std::span<const Word> one, std::span<const Word> other, Word* out) {
   const std::size_t count = one.size() + other.size();
-  const Word* one_front = one.data();
-  const Word* other_front = other.data();
-  const Word* one_back = one.data() + one.size() - width;
-  const Word* other_back = other.data() + other.size() - width;
-  Word* back = out + count - width;
-  for (std::size_t done = 0; done < count; done += 2 * width, out += width, back -= width) {
-    const std::size_t from_front = Step::template take<true>(one_front, other_front, out);
-    one_front += from_front;
-    other_front += width - from_front;
-    const std::size_t from_back = Step::template take<false>(one_back, other_back, back);
-    one_back -= from_back;
-    other_back -= width - from_back;
+  Chain<Step, true> front{one.data(), other.data(), out};
+  Chain<Step, false> back{one.data() + one.size(), other.data() + other.size(), out + count};
+  if (count < 32 * Step::width) {
+    for (std::size_t done = 0; done < count; done += 2 * Step::width) {
+      front.advance();
+      back.advance();
+    }
+    return;
+  }
+  const std::size_t half = count / 2;
+  const std::size_t share = share_of_least(one, other, half);
+  Chain<Step, true> up{one.data() + share, other.data() + (half - share), out + half};
+  Chain<Step, false> down{up.one, up.other, up.out};
+  for (std::size_t done = 0; done < count - half; done += 2 * Step::width) {
+    front.advance();
+    down.advance();
+    up.advance();
+    back.advance();
   }
 }
 
@@ -98,12 +135,12 @@ struct Avx512 {
 
 [[gnu::target("avx2,popcnt"), gnu::flatten]] void merge_with_avx2(std::span<const Word> one,
                                                                   std::span<const Word> other, Word* out) {
-  merge_from_both_ends<Avx2>(one, other, out);
+  merge_in_chains<Avx2>(one, other, out);
 }
 
 [[gnu::target("avx512f,popcnt"), gnu::flatten]] void merge_with_avx512(std::span<const Word> one,
                                                                        std::span<const Word> other, Word* out) {
-  merge_from_both_ends<Avx512>(one, other, out);
+  merge_in_chains<Avx512>(one, other, out);
 }
 
 #endif
@@ -117,7 +154,7 @@ std::span<const WordMerge> WordMerge::supported() {
     if (__builtin_cpu_supports("avx512f")) found.push_back({"avx512", merge_with_avx512});
     if (__builtin_cpu_supports("avx2")) found.push_back({"avx2", merge_with_avx2});
 #endif
-    found.push_back({"plain", merge_from_both_ends<Plain>});
+    found.push_back({"plain", merge_in_chains<Plain>});
     return found;
   }();
   return all;
