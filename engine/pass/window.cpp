@@ -11,11 +11,6 @@ namespace {
 constexpr std::size_t records_per_line = 64 / sizeof(Record);
 constexpr std::size_t prefetched_records = 256;
 
-void prefetch_front(std::span<const Record> records) {
-  for (std::size_t index = 0; index < std::min(records.size(), prefetched_records); index += records_per_line)
-    __builtin_prefetch(&records[index]);
-}
-
 std::span<const Time> marks_in(const Slice& slice) {
   const auto mark_from = [&slice](const Record* record) {
     const auto index = static_cast<std::size_t>(record - slice.block->records.data());
@@ -189,8 +184,6 @@ std::span<const std::uint64_t> WindowMerger::merge_words(std::span<const Slice> 
   std::uint64_t* const words = &words_[(upper_half ? offsets_.back() : 0) + offsets_[first] + WordMerge::fence];
   const std::size_t count = offsets_[end] - offsets_[first] - (2 * WordMerge::fence * (end - first));
   if (end - first == 1) {
-    if (constexpr std::size_t lookahead = 3; first + lookahead < slices.size())
-      prefetch_front(slices[first + lookahead].records);
     pack(slices[first], first, words);
   } else {
     // Halves of like weight, so that a slice which is most of the window takes part in few merges.
