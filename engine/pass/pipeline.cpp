@@ -160,6 +160,7 @@ void Pipeline::merge(Lock& lock, Crew& crew, unsigned worker) {
   merged.window = std::move(unmerged_.front());
   unmerged_.pop_front();
   merged.complete = false;
+  merged.dispatched = 0;
   unlocked(lock, crew, &PassProfile::merge, [&] {
     merged.greatest = mergers_[worker].merge(merged.window, merged.events);
     const Renderer* const renderer = plan_->pass().renderer;
@@ -172,22 +173,29 @@ void Pipeline::merge(Lock& lock, Crew& crew, unsigned worker) {
 }
 
 void Pipeline::dispatch(Lock& lock, Crew& crew) {
-  auto merged = std::move(merged_.front());
-  merged_.pop_front();
+  // A large window goes in parts, so that what hooks set aside is taken up while it is in the cache. Text is made
+  // whole.
+  constexpr std::size_t part_events = 12'288;
+  Merged& merged = *merged_.front();
+  auto events = merged.events.span().subspan(merged.dispatched);
+  if (merged.rendered.empty() && events.size() > part_events) events = events.first(part_events);
+  merged.dispatched += events.size();
+  const bool is_last = merged.dispatched == merged.events.size();
+  const std::uint64_t retired_bytes = merged.window.retired_bytes;
   dispatching_ = true;
   bool goes_on = true;
-  const std::uint64_t retired_bytes = merged->window.retired_bytes;
   unlocked(lock, crew, &PassProfile::dispatch, [&] {
-    dispatcher_->add(std::move(merged->window.gaps));
-    goes_on = dispatcher_->deliver(merged->events.span(), merged->greatest, merged->rendered);
-    merged->window = {};
+    dispatcher_->add(std::exchange(merged.window.gaps, {}));
+    goes_on = dispatcher_->deliver(events, merged.greatest, merged.rendered);
+    if (is_last) merged.window = {};
   });
   dispatching_ = false;
-  retiring_bytes_ -= retired_bytes;
   std::ranges::move(std::exchange(*plan_->ordered_hooks().requests().side_jobs, {}), std::back_inserter(side_jobs_));
   ended_ |= !goes_on;
-  const unsigned worker = merged->worker;
-  spare_.put(worker, std::move(merged));
+  if (!is_last) return;
+  retiring_bytes_ -= retired_bytes;
+  spare_.put(merged.worker, std::move(merged_.front()));
+  merged_.pop_front();
 }
 
 void Pipeline::work_aside(Lock& lock, Crew& crew) {

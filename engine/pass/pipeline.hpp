@@ -42,6 +42,7 @@ class Pipeline {
     Buffer<Event> events;
     Time greatest = latest;
     std::string rendered;
+    std::size_t dispatched = 0;
     unsigned worker = 0;
     bool complete = false;
   };

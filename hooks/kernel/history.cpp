@@ -28,7 +28,12 @@ void add_up(std::span<History::Entry> group, std::vector<History::Entry>& sums) 
 void History::compact(std::span<const Time> open_waits) {
   const Time oldest = open_waits.empty() ? latest : open_waits.front();
   std::erase_if(entries_, [oldest](const Entry& entry) { return entry.end <= oldest; });
-  const auto recent = entries_.end() - static_cast<std::ptrdiff_t>(std::min(entries_.size(), kept_whole));
+  if (entries_.size() > kept_whole) add_up_old(open_waits);
+  due_at_ = (2 * (entries_.size() + open_waits.size())) + least_due;
+}
+
+void History::add_up_old(std::span<const Time> open_waits) {
+  const auto recent = entries_.end() - std::ptrdiff_t{kept_whole};
   std::vector<Entry> compacted;
   for (auto first = entries_.begin(); first != recent;) {
     const auto next_wait = std::ranges::upper_bound(open_waits, first->begin);
@@ -39,7 +44,6 @@ void History::compact(std::span<const Time> open_waits) {
   }
   compacted.insert(compacted.end(), recent, entries_.end());
   entries_ = std::move(compacted);
-  due_at_ = 2 * (entries_.size() + open_waits.size() + kept_whole);
 }
 
 std::vector<History::Entry> History::since(Time time) const {

@@ -34,9 +34,13 @@ class History {
 
  private:
   static constexpr std::size_t kept_whole = 512;
+  /// Small, so that the histories of hundreds of CPUs stay in the cache.
+  static constexpr std::size_t least_due = 32;
+
+  void add_up_old(std::span<const Time> open_waits);
 
   std::vector<Entry> entries_;
-  std::size_t due_at_ = 2 * kept_whole;
+  std::size_t due_at_ = least_due;
 };
 
 }  // namespace tracebraid::kernel

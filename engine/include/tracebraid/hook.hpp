@@ -114,7 +114,8 @@ template <class F, class Events>
   try {
     do {
       function(events[next]);
-    } while (++next != end && (takes == nullptr || takes[events.route(next)] == Takes::yes));
+      ++next;
+    } while (next != end && (takes == nullptr || takes[events.route(next)] == Takes::yes));
   } catch (...) {
     run.next = next;
     throw;
