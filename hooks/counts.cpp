@@ -15,7 +15,7 @@ class Counts final : public Hook {
     setup.subscribe("*").call_with_batches([this](const Batch batch) {
       const std::size_t place = batch[0].cpu().value_or(~0U) + 1U;
       if (place >= by_cpu_.size()) by_cpu_.resize(place + 1);
-      by_cpu_[place] += batch.size();
+      by_cpu_[place] += static_cast<std::int64_t>(batch.size());
       Counters* const by_type = by_type_.data();
       std::size_t next = 0;
       for (; next + lanes <= batch.size(); next += lanes) {

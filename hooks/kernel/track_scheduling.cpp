@@ -74,7 +74,7 @@ void track_switches(const Lesson& lesson, const Wording& wording) {
         Task& next = tracker.task(now, event[next_tid].value_or(0));
         rename(previous, event, previous_name);
         rename(next, event, next_name);
-        if (const auto pid = event[process]) previous.pid = *pid;
+        if (const auto pid = event[process]) previous.pid = pid;
         // Another thread than the one we saw come in goes out: events are missing.
         const bool is_consistent = now.cpu.current == nullptr || now.cpu.current->tid == previous.tid;
         if (!is_consistent) now.cpu.current->call = previous.call = {};
