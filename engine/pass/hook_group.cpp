@@ -21,13 +21,13 @@ auto as_hook(const std::string& name, const Action& action) {
   try {
     return action();
   } catch (...) {
-    blame(name);
+    detail::blame(name);
   }
 }
 
 }  // namespace
 
-void blame(const std::string& hook, const Event* event) {
+void detail::blame(const std::string& hook, const Event* event) {
   std::string place = fmt::format("hook \"{}\"", hook);
   if (event != nullptr) place += fmt::format(", at event \"{}\" at {} s", event->name(), format_seconds(event->time()));
   try {

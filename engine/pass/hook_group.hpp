@@ -101,9 +101,6 @@ class detail::HookContext {
   std::string name_;
 };
 
-/// Inside a `catch`: throws the exception again as an `Error` that names the hook, and the event if there is one.
-[[noreturn]] void blame(const std::string& hook, const Event* event = nullptr);
-
 inline TimeRange range_of(const Pass& pass) {
   return {std::max(pass.begin.value_or(earliest), pass.resume.value_or(earliest)), pass.end.value_or(latest)};
 }

@@ -59,7 +59,7 @@ void Router::deliver(const Events events, std::size_t count, bool all_wanted) co
         }
       } catch (...) {
         const Event& event = events[run.next];
-        blame(call.subscription->hook, &event);
+        detail::blame(call.subscription->hook, &event);
       }
     }
     next = run.next;

@@ -98,6 +98,8 @@ Subscription OrderedSetup::subscribe(std::vector<const EventType*> types, Priori
   return subscription;
 }
 
+const std::string& OrderedSetup::name() const { return context().name(); }
+
 Hook& OrderedSetup::require(const std::type_info& type, std::unique_ptr<Hook> (*make)(OrderedSetup&)) {
   return context().require(type, make);
 }

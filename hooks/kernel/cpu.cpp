@@ -13,7 +13,7 @@ class CpuTime final : public Hook {
  public:
   explicit CpuTime(OrderedSetup& setup)
       : state_{&setup.require<State>()}, range_{setup.range()}, cpus_(state_->machines().size()), modes_(cpus_.size()) {
-    state_->on_slice([this](const Slice& slice) { add(slice); });
+    state_->on_slice(setup, [this](const Slice& slice) { add(slice); });
     state_->on_switch(setup, [this](const Event& /*event*/, const Switch& change) {
       ++cpu(*change.next->machine, change.cpu).switches;
       if (change.next->tid != 0) ++threads_[change.next].switches_in;

@@ -9,7 +9,7 @@ namespace {
 class InputOutput final : public Hook {
  public:
   explicit InputOutput(OrderedSetup& setup) : state_{&setup.require<State>()}, files_(state_->machines().size()) {
-    state_->on_syscalls([this](std::span<const Syscall> calls) { add(calls); });
+    state_->on_syscalls(setup, [this](std::span<const Syscall> calls) { add(calls); });
     state_->on_block_request(setup, [this](const Event& /*event*/, const BlockRequest& request) {
       requests_[{request.machine->index, request.device, request.is_write}].add(length_ns(request));
     });

@@ -10,7 +10,7 @@ namespace {
 class Load final : public Hook {
  public:
   explicit Load(OrderedSetup& setup) : state_{&setup.require<State>()}, intervals_{setup} {
-    state_->on_slice([this](const Slice& slice) {
+    state_->on_slice(setup, [this](const Slice& slice) {
       std::vector<Use>& uses = uses_of(*slice.thread->machine, slice.cpu);
       for (std::size_t index = intervals_.index_of(slice.begin); index <= intervals_.index_of(slice.end); ++index) {
         const Time overlap =

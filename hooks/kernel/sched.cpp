@@ -45,8 +45,8 @@ class Scheduling final : public Hook {
         worst_{setup.option<std::uint16_t>("worst", 10, "How many of the longest waits to list")},
         cpus_(state_->machines().size()),
         samples_{setup} {
-    state_->on_slice([this](const Slice& slice) { remember(&Past::slices, slice, {}); });
-    state_->on_stretch([this](const Stretch& stretch) {
+    state_->on_slice(setup, [this](const Slice& slice) { remember(&Past::slices, slice, {}); });
+    state_->on_stretch(setup, [this](const Stretch& stretch) {
       remember(&Past::stretches, stretch, stretch.activity);
       // What is this much shorter than the waits on the list seldom explains one.
       constexpr int insignificant = 64;

@@ -116,16 +116,16 @@ Subscription State::subscribe(OrderedSetup& setup, Fact fact, Priority priority)
   return setup.subscribe(tracker_->types_by_fact[fact], priority);
 }
 
-void State::on_syscalls(std::function<void(std::span<const Syscall>)> function) const {
-  tracker_->syscall_listeners.push_back(std::move(function));
+void State::on_syscalls(OrderedSetup& setup, std::function<void(std::span<const Syscall>)> function) const {
+  tracker_->syscall_listeners.emplace_back(setup.own(std::move(function)));
 }
 
-void State::on_slice(std::function<void(const Slice&)> function) const {
-  tracker_->slice_listeners.push_back(std::move(function));
+void State::on_slice(OrderedSetup& setup, std::function<void(const Slice&)> function) const {
+  tracker_->slice_listeners.emplace_back(setup.own(std::move(function)));
 }
 
-void State::on_stretch(std::function<Time(const Stretch&)> function) const {
-  tracker_->stretch_listeners.push_back(std::move(function));
+void State::on_stretch(OrderedSetup& setup, std::function<Time(const Stretch&)> function) const {
+  tracker_->stretch_listeners.emplace_back(setup.own(std::move(function)));
   tracker_->shortest_stretch = Time{1};
 }
 

@@ -15,7 +15,7 @@ class Syscalls final : public Hook {
       : state_{&setup.require<State>()},
         slowest_{setup.option<std::uint16_t>("slowest", 10, "How many of the slowest calls to list")},
         calls_(state_->machines().size()) {
-    state_->on_syscalls([this](std::span<const Syscall> calls) { add(calls); });
+    state_->on_syscalls(setup, [this](std::span<const Syscall> calls) { add(calls); });
   }
 
   void finish(Results& results) override {

@@ -74,6 +74,27 @@ TEST(Pass, IsNotHeldUpByADamagedBlockThatClaimsAFarStart) {
   EXPECT_THAT(log, ElementsAre("10", "gap 11 to 30", "20", "30", "40"));
 }
 
+TEST(Pass, KeepsOrderAndPlacesAGapInTheLargeWindowsOfAWideTrace) {
+  constexpr std::int64_t width = 250;
+  constexpr std::int64_t count = 75'000;
+  constexpr std::int64_t last_good = 20'000;
+  std::vector<TracefileTimes> times(width, TracefileTimes(1));
+  Log expected;
+  for (std::int64_t time = 1; time < count; ++time) {
+    times[time % width].back().push_back(time);
+    expected.push_back(std::to_string(time));
+    if (time != last_good) continue;
+    times[time % width].insert(times[time % width].end(), {{time + 1, -1}, {}});
+    expected.push_back(fmt::format("gap {} to {}", time + 1, time + width));
+  }
+
+  for (const unsigned threads : {1U, 4U}) {
+    Log log;
+    run_inline(memory_trace(times), [&](auto& setup) { log_events(setup, log); }, {.threads = threads});
+    EXPECT_TRUE(log == expected) << "on " << threads << " threads";
+  }
+}
+
 TEST(Pass, CallsBackByPriorityThenAsSubscribed) {
   Log log;
   run_inline(memory_trace({{{1}}}), [&](OrderedSetup& setup) {

@@ -28,6 +28,21 @@ TEST(State, KnowsEachStatusAndForgetsThemAcrossALoss) {
               ElementsAre("0 7 syscall read", "1 - unknown "));
 }
 
+TEST(State, NamesTheHookWhoseListenerFails) {
+  Script script;
+  const TraceSet traces = script.switches(10, 0, 0, 8).calls(15, "getpid", {}, 8).switches(20, 0, 8, 9).opened();
+  const auto failure = [&traces](auto listen) {
+    return error_of([&] {
+      run_inline(traces, [listen](OrderedSetup& setup) {
+        (setup.require<kernel::State>().*listen)(setup, [](const auto& /*fact*/) { throw Error{"full"}; });
+      });
+    });
+  };
+
+  EXPECT_EQ(failure(&kernel::State::on_slice), R"(hook "inline": full)");
+  EXPECT_EQ(failure(&kernel::State::on_syscalls), R"(hook "inline": full)");
+}
+
 TEST(State, IsSeenAsItWasBeforeAnEventOrAsItIsAfter) {
   std::vector<std::int64_t> tids;
   run_inline(Script{}.switches(10, 0, 0, 8).switches(20, 0, 8, 9).opened(), [&tids](OrderedSetup& setup) {

@@ -54,7 +54,7 @@ class Timeline final : public Hook {
 
   /// Switches are made from the tracker's slices, not copied from events, so that what it cannot vouch for is left out.
   void follow_scheduling(OrderedSetup& setup) {
-    state_->on_slice([this](const kernel::Slice& slice) {
+    state_->on_slice(setup, [this](const kernel::Slice& slice) {
       const Time begin = std::max(slice.begin, range_.begin);
       if (slice.end <= begin) return;
       const std::uint32_t machine = slice.thread->machine->index;

@@ -44,6 +44,9 @@ namespace detail {
 
 class HookContext;
 
+/// Inside a `catch`: throws the exception again as an `Error` that names the hook, and the event if there is one.
+[[noreturn]] void blame(const std::string& hook, const Event* event = nullptr);
+
 /// Not a character type, which the compiler would have to take for an alias of all that a callback writes.
 enum class Takes : bool { no, yes };
 
@@ -268,10 +271,23 @@ class OrderedSetup : public Setup {
   /// callbacks go on, so they must share nothing with those that changes. All have run before the first `finish`.
   std::function<void(std::function<void()>)> sideline();
 
+  /// Wraps a function that another hook is to call, so that a failure in it names this hook and not the caller.
+  template <class Function>
+  [[nodiscard]] auto own(Function function) const {
+    return [function = std::move(function), hook = name()](const auto&... arguments) mutable {
+      try {
+        return function(arguments...);
+      } catch (...) {
+        detail::blame(hook);
+      }
+    };
+  }
+
   /// Narrows what all hooks see. `judge` is asked once about each event type.
   void filter(const std::function<Verdict(const EventType&)>& judge);
 
  private:
+  [[nodiscard]] const std::string& name() const;
   Hook& require(const std::type_info& type, std::unique_ptr<Hook> (*make)(OrderedSetup&));
 };
 

@@ -96,14 +96,14 @@ class State final : public Hook {
 
   /// The calls that `on_syscall` would give, some time later and many at once, which costs far less.
   /// `function` runs on the sideline, while the state moves on: of a thread it may read `tid`, `index` and `machine`.
-  void on_syscalls(std::function<void(std::span<const Syscall>)> function) const;
+  void on_syscalls(OrderedSetup& setup, std::function<void(std::span<const Syscall>)> function) const;
 
   // A gap or the end of the pass can end these too, so they come with no event, and no filter hides them.
 
-  void on_slice(std::function<void(const Slice&)> function) const;
+  void on_slice(OrderedSetup& setup, std::function<void(const Slice&)> function) const;
   /// Only while some thread waits for a CPU. Stretches are many, so `function` returns how long the next must be to be
   /// worth a call; it may still get shorter ones.
-  void on_stretch(std::function<Time(const Stretch&)> function) const;
+  void on_stretch(OrderedSetup& setup, std::function<Time(const Stretch&)> function) const;
 
   /// A copy of all that is known, taken before the first event at `time`, for `resume_from`. See `Checkpoints`.
   [[nodiscard]] std::shared_ptr<const World> save(Time time) const;
