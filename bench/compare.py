@@ -53,8 +53,8 @@ def best(command: Command, prepare: Callable[[], object] = lambda: None, budget:
     return min(costs)
 
 
-def ours(*arguments: object, prepare: Callable[[], object] = lambda: None) -> Cost:
-    return best([TRACEBRAID, *arguments], prepare) or sys.exit(f"tracebraid fails on {arguments}")
+def ours(*arguments: object, prepare: Callable[[], object] = lambda: None, budget: float = 2.5) -> Cost:
+    return best([TRACEBRAID, *arguments], prepare, budget) or sys.exit(f"tracebraid fails on {arguments}")
 
 
 def ask(*arguments: object) -> dict:
@@ -149,18 +149,23 @@ def compare_scale(scratch: Path) -> None:
         "a million short-lived threads": (5_000_000, 8, MIB, 0, 1),
         "one busy CPU and 63 idle ones, 8 MiB blocks": (15_000_000, 1, 8 * MIB, 63),
     }
+    traces = {name: generate(scratch / str(number), *shape) for number, (name, shape) in enumerate(shapes.items())}
+    os.sync()
+    passes = (("--hook", "order"), ())
+    # In turns, so that a slow spell of the machine does not fall on one trace alone.
+    rounds = [
+        {(name, hooks): ours("stats", trace, *hooks, budget=1) for name, trace in traces.items() for hooks in passes}
+        for _ in range(5)
+    ]
     heading("trace", "events", "`order`, ns per event", "MiB", "all statistics, ns per event", "MiB")
-    for name, shape in shapes.items():
-        trace = generate(scratch / "trace", *shape)
-        os.sync()
+    for name, trace in traces.items():
         events = ask("stats", trace, "--hook", "counts")["summary"]["events"]
-        costs = [ours("stats", trace, *options) for options in (("--hook", "order"), ())]
+        costs = [min(turn[name, hooks] for turn in rounds) for hooks in passes]
         row(
             name,
             f"{events:,}",
             *(cell for cost in costs for cell in (f"{cost.seconds * 1e9 / events:.1f}", f"{cost.peak_mib:.0f}")),
         )
-        shutil.rmtree(trace)
 
 
 def compare_batch(scratch: Path, count: int = 1000) -> None:
