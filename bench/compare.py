@@ -160,7 +160,8 @@ def compare_scale(scratch: Path) -> None:
     heading("trace", "events", "`order`, ns per event", "MiB", "all statistics, ns per event", "MiB")
     for name, trace in traces.items():
         events = ask("stats", trace, "--hook", "counts")["summary"]["events"]
-        costs = [min(turn[name, hooks] for turn in rounds) for hooks in passes]
+        turns = [[turn[name, hooks] for turn in rounds] for hooks in passes]
+        costs = [Cost(min(costs).seconds, max(cost.peak_mib for cost in costs)) for costs in turns]
         row(
             name,
             f"{events:,}",
