@@ -64,8 +64,9 @@ void merge_in_chains(std::span<const Word> one, std::span<const Word> other, Wor
   }
   const std::size_t half = count / 2;
   const std::size_t share = share_of_least(one, other, half);
-  Chain<Step, true> up{one.data() + share, other.data() + (half - share), out + half};
-  Chain<Step, false> down{up.one, up.other, up.out};
+  Word* const middle = out + half;
+  Chain<Step, true> up{one.data() + share, other.data() + (half - share), middle};
+  Chain<Step, false> down{up.one, up.other, middle};
   for (std::size_t done = 0; done < count - half; done += 2 * Step::width) {
     front.advance();
     down.advance();
