@@ -27,7 +27,6 @@ std::vector<Time> choose_bounds(const Release& release) {
   const std::size_t count = (samples.size() + (samples_per_window / 2)) / samples_per_window;
   std::vector<Time> bounds;
   for (std::size_t window = 1; window < count; ++window) bounds.push_back(samples[window * samples.size() / count]);
-
   return bounds;
 }
 

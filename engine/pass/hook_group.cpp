@@ -10,20 +10,13 @@
 namespace tracebraid {
 namespace {
 
+using detail::as_hook;
+
 /// An error that already names its hook.
 class HookError : public Error {
  public:
   using Error::Error;
 };
-
-template <class Action>
-auto as_hook(const std::string& name, const Action& action) {
-  try {
-    return action();
-  } catch (...) {
-    detail::blame(name);
-  }
-}
 
 }  // namespace
 

@@ -47,6 +47,15 @@ class HookContext;
 /// Inside a `catch`: throws the exception again as an `Error` that names the hook, and the event if there is one.
 [[noreturn]] void blame(const std::string& hook, const Event* event = nullptr);
 
+template <class Action>
+auto as_hook(const std::string& name, const Action& action) {
+  try {
+    return action();
+  } catch (...) {
+    blame(name);
+  }
+}
+
 /// Not a character type, which the compiler would have to take for an alias of all that a callback writes.
 enum class Takes : bool { no, yes };
 
@@ -275,11 +284,7 @@ class OrderedSetup : public Setup {
   template <class Function>
   [[nodiscard]] auto own(Function function) const {
     return [function = std::move(function), hook = name()](const auto&... arguments) mutable {
-      try {
-        return function(arguments...);
-      } catch (...) {
-        detail::blame(hook);
-      }
+      return detail::as_hook(hook, [&] { return function(arguments...); });
     };
   }
 
