@@ -46,6 +46,9 @@ void Router::deliver(const Events events, std::size_t count, bool all_wanted) co
   if (subscription_count_ == 0) return;
   const bool is_one_run = all_wanted && subscription_count_ == 1;
   for (std::size_t next = 0; next < count;) {
+    while (!wants(events.route(next))) {
+      if (++next == count) return;
+    }
     const List& list = lists_[routes_[events.route(next)]];
     detail::Run run{next + 1, list.run.empty() ? next + 1 : count, is_one_run ? nullptr : list.run.data()};
     for (const HookGroup::Subscribed* call : list.calls) {

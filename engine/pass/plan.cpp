@@ -39,6 +39,7 @@ Plan::Plan(const TraceSet& traces, const Registry& registry, const Pass& pass, u
   build(workers);
   check_options();
   decide_what_to_keep();
+  decide_what_matters();
   ordered_->start();
   for (const Worker& worker : workers_) worker.hooks->start();
 }
@@ -146,6 +147,17 @@ void Plan::decide_what_to_keep() {
   }
 }
 
+void Plan::decide_what_matters() {
+  for (std::uint32_t type = 0; type < verdicts_.size(); ++type) {
+    const std::uint32_t hidden = (2 * type) + Record::hidden;
+    const auto takes_hidden = [hidden](const Router& router) { return router.wants(hidden); };
+    const bool is_taken =
+        kept_[hidden] != 0 || (!workers_.empty() && std::ranges::any_of(workers_.front().block_routers, takes_hidden));
+    matters_.push_back(static_cast<std::uint8_t>(is_taken || verdicts_[type] != TypeVerdict::rejected));
+  }
+  if (std::ranges::count(matters_, 0) == 0) matters_.clear();
+}
+
 std::span<const Tracefile* const> Plan::tracefiles() const {
   return pass().tracefiles.empty() ? traces().tracefiles() : pass().tracefiles;
 }
@@ -213,11 +225,12 @@ Summary Plan::mark(Block& block) const {
 
 Summary Plan::filter_block(Block& block, unsigned worker) const {
   if (block.records.empty()) return {};
-  const std::size_t decoded = block.records.size();
   const std::uint64_t steps_back = block.steps_back ? count_steps_back(block, range_) : 0;
   const bool unfiltered = filters_.empty() && range_.contains(block.span.begin) && range_.contains(block.span.end);
-  Summary summary = unfiltered ? Summary{decoded, 0, block.span} : mark(block);
-  const bool all_selected = summary.events == decoded;
+  if (!matters_.empty())
+    block.keep_if([matters = matters_.data()](const Record& record) { return matters[record.type()]; });
+  Summary summary = unfiltered ? Summary{block.records.size(), 0, block.span} : mark(block);
+  const bool all_selected = summary.events == block.records.size();
 
   if (!workers_.empty()) {
     for (const Router& router : workers_[worker].block_routers)

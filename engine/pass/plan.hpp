@@ -52,6 +52,7 @@ class Plan {
   void build(unsigned workers);
   void add_block_routers(Worker& worker) const;
   void decide_what_to_keep();
+  void decide_what_matters();
   void check_options() const;
   [[nodiscard]] std::vector<HookGroup::Option> options() const;
   [[nodiscard]] std::vector<HookGroup*> first_groups() const;
@@ -74,6 +75,8 @@ class Plan {
   bool reads_from_start_ = false;
   std::vector<std::uint8_t> kept_;     ///< By route.
   std::vector<TypeVerdict> verdicts_;  ///< By type.
+  /// By type: a filter may select its events, or some hook takes them all the same. Empty if that holds for all.
+  std::vector<std::uint8_t> matters_;
   bool keeps_all_ = true;
   bool keeps_none_ = true;
   bool keeps_hidden_ = false;
