@@ -3,6 +3,7 @@
 #include <tracebraid/kernel/state.hpp>
 #include <vector>
 
+#include "hooks/filter/syntax.hpp"
 #include "hooks/filter/term.hpp"
 
 namespace tracebraid::filter {
@@ -20,6 +21,8 @@ struct Word {
 };
 
 bool is_thread_word(std::string_view path);
+/// Whether each word of an expression is a thread word, or else `other`.
+bool mentions_only_threads_or(const Node& node, std::string_view other);
 /// Without `state`, every kernel's events are taken to have a thread.
 Word look_up(const std::string& path, const TraceSet& traces, const kernel::State* state);
 

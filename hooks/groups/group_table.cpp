@@ -1,6 +1,7 @@
 #include "hooks/groups/group_table.hpp"
 
 #include <cmath>
+#include <cstring>
 #include <tracebraid/add_up.hpp>
 #include <tracebraid/error.hpp>
 #include <tracebraid/text.hpp>
@@ -19,20 +20,26 @@ std::uint64_t PackedKey::bits_of(double real) {
   return std::bit_cast<std::uint64_t>(std::isnan(real) ? std::nan("") : without_negative_zero(real));
 }
 
-Row PackedKey::unpack(std::string_view bytes) {
+void PackedKey::put_text(std::string_view text) {
+  put(Tag::text, text.size());
+  const std::size_t first = words_.size();
+  words_.resize(first + words_for(text.size()));
+  if (!text.empty()) std::memcpy(&words_[first], text.data(), text.size());
+}
+
+Row PackedKey::unpack(Words words) {
   Row cells;
-  while (!bytes.empty()) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, bytes.data(), sizeof word);
-    const auto tag = static_cast<Tag>(bytes[sizeof word]);
-    bytes.remove_prefix(head_bytes);
+  while (!words.empty()) {
+    const auto tag = static_cast<Tag>(words[0]);
+    const std::uint64_t word = words[1];
+    words = words.subspan(2);
     Cell& cell = cells.emplace_back();
     if (tag == Tag::natural) cell = to_cell(word);
     if (tag == Tag::negative) cell = static_cast<std::int64_t>(word);
     if (tag == Tag::real) cell = std::bit_cast<double>(word);
     if (tag == Tag::text) {
-      cell = to_cell(bytes.substr(0, word));
-      bytes.remove_prefix(word);
+      cell = to_cell(std::string_view{reinterpret_cast<const char*>(words.data()), word});
+      words = words.subspan(words_for(word));
     }
   }
   return cells;
@@ -86,8 +93,9 @@ Row RealFigures::cells() const {
   return {least, greatest, std::isnan(total) ? Cell{} : Cell{static_cast<double>(total)}};
 }
 
-GroupTable::Entry& GroupTable::find_or_add(std::string_view key) {
-  Entry& entry = *groups_.try_emplace(absl::string_view{key.data(), key.size()}).first;
+GroupTable::Entry& GroupTable::find_or_add(PackedKey::Words key) {
+  if (const auto found = groups_.find(key); found != groups_.end()) return *found;
+  Entry& entry = *groups_.try_emplace(std::vector(key.begin(), key.end())).first;
   if (groups_.size() > most_groups) {
     throw UsageError{"--group-by: over the groups limit of " + format_count(most_groups) +
                      " keys; choose fewer events, or a coarser key such as 'ptr >> 20'"};

@@ -2,57 +2,70 @@
 
 #include <absl/container/node_hash_map.h>
 
-#include <cstring>
+#include <algorithm>
 #include <map>
-#include <string>
+#include <span>
 #include <tracebraid/table.hpp>
+#include <vector>
 
 #include "hooks/filter/term.hpp"
 
 /// What `--group-by` collects: for each key, a count and the figures of a value.
 namespace tracebraid::groups {
 
-/// The values of an event's keys as one run of bytes, so that a group is found with one lookup and no allocation.
+/// The values of an event's keys as one run of words, so that a group is found with one lookup and no allocation.
+/// It is written and read in whole words: a load that spans several recent stores has to wait for them.
 class PackedKey {
  public:
-  void clear() { size_ = 0; }
-  void add(const filter::Operand& part) {
+  using Words = std::span<const std::uint64_t>;
+
+  struct Hash {
+    using is_transparent = void;
+    std::size_t operator()(Words words) const {
+      std::size_t hash = 0;
+      for (const std::uint64_t word : words) hash = absl::Hash<std::uint64_t>{}(hash ^ word);
+      return hash;
+    }
+  };
+  struct Equal {
+    using is_transparent = void;
+    bool operator()(Words one, Words other) const {
+      // With a predicate of its own, so that it does not become a call of `memcmp`.
+      return std::ranges::equal(one, other, [](std::uint64_t left, std::uint64_t right) { return left == right; });
+    }
+  };
+
+  void clear() { words_.clear(); }
+  [[gnu::always_inline]] void add(const filter::Operand& part) {
     using Is = filter::Operand::Kind;
     if (part.kind == Is::integer) {
       put(part.integer < 0 ? Tag::negative : Tag::natural, static_cast<std::uint64_t>(part.integer));
     } else if (part.kind == Is::text) {
-      put(Tag::text, part.text.size(), part.text);
+      put_text(part.text);
     } else if (part.kind == Is::real) {
       put(Tag::real, bits_of(part.real));
     } else {
       put(Tag::absent, 0);
     }
   }
-  [[nodiscard]] std::string_view bytes() const { return {room_.data(), size_}; }
+  [[nodiscard]] Words words() const { return words_; }
 
-  /// A cell for each part of such bytes.
-  static Row unpack(std::string_view bytes);
+  /// A cell for each part of such words.
+  static Row unpack(Words words);
 
  private:
   enum class Tag : std::uint8_t { absent, natural, negative, real, text };
-  static constexpr std::size_t head_bytes = sizeof(Tag) + sizeof(std::uint64_t);
 
   static std::uint64_t bits_of(double real);
+  static std::size_t words_for(std::size_t size_bytes) { return (size_bytes + 7) / 8; }
 
-  [[gnu::always_inline]] void put(Tag tag, std::uint64_t word, std::string_view text = {}) {
-    const std::size_t end = size_ + head_bytes + text.size();
-    if (end > room_.size()) [[unlikely]] {
-      room_.resize(2 * end);
-    }
-    char* const out = room_.data() + size_;
-    size_ = end;
-    std::memcpy(out, &word, sizeof word);
-    out[sizeof word] = static_cast<char>(tag);
-    if (!text.empty()) std::memcpy(out + head_bytes, text.data(), text.size());
+  [[gnu::always_inline]] void put(Tag tag, std::uint64_t word) {
+    words_.push_back(static_cast<std::uint64_t>(tag));
+    words_.push_back(word);
   }
+  void put_text(std::string_view text);
 
-  std::string room_;
-  std::size_t size_ = 0;
+  std::vector<std::uint64_t> words_;
 };
 
 /// Whole numbers, from the least `std::int64_t` to the greatest `std::uint64_t`.
@@ -105,17 +118,17 @@ struct Group {
 
 class GroupTable {
  public:
-  using Entry = std::pair<const std::string, Group>;
+  using Entry = std::pair<const std::vector<std::uint64_t>, Group>;
   static constexpr std::size_t most_groups = 1'000'000;
 
   /// Entries never move. Throws `UsageError` past `most_groups`, as `merge` does.
-  Entry& find_or_add(std::string_view key);
+  Entry& find_or_add(PackedKey::Words key);
   void merge(const GroupTable& other);
 
   [[nodiscard]] const auto& entries() const { return groups_; }
 
  private:
-  absl::node_hash_map<std::string, Group> groups_;
+  absl::node_hash_map<std::vector<std::uint64_t>, Group, PackedKey::Hash, PackedKey::Equal> groups_;
 };
 
 /// The figures of a group, which has none until it gets a value.

@@ -53,6 +53,13 @@ class Groups final : public Hook {
   }
 
  private:
+  /// The group of a type's latest event. Its next event is often of that group too, which spares the lookup.
+  struct Latest {
+    GroupTable::Entry* entry = nullptr;
+    const kernel::Thread* thread = nullptr;
+    std::uint64_t identity_changes = 0;
+  };
+
   static Expressions read_options(Setup& setup) {
     const auto keys = setup.option<std::string>("by", "", "The keys: expressions, separated by commas");
     return {setup, keys, setup.option<std::string>("value", "", "An expression to add up in each group")};
@@ -62,11 +69,7 @@ class Groups final : public Hook {
     const kernel::State* const state = expressions_.state;
     const filter::Input input{&event, event.cpu(), state != nullptr ? state->thread_of(event) : nullptr};
     const std::uint32_t type = event.type_index();
-    key_.clear();
-    for (const Expression& key : expressions_.keys) key_.add(evaluate(key, type, input));
-    GroupTable::Entry*& entry = latest_[type];
-    if (entry == nullptr || entry->first != key_.bytes()) entry = &groups_.find_or_add(key_.bytes());
-    Group& group = entry->second;
+    Group& group = group_of(type, input);
     ++group.count;
     if (!expressions_.value) return;
 
@@ -78,6 +81,21 @@ class Groups final : public Hook {
     } else if (value.kind == Is::integer) {
       made(group.integers).add(value.integer);
     }
+  }
+
+  Group& group_of(std::uint32_t type, const filter::Input& input) {
+    Latest& latest = latest_[type];
+    if (expressions_.keys_follow_thread && input.thread != nullptr) {
+      const std::uint64_t changes = expressions_.state->identity_changes();
+      if (latest.thread == input.thread && latest.identity_changes == changes) return latest.entry->second;
+      latest.identity_changes = changes;
+    }
+    key_.clear();
+    for (const Expression& key : expressions_.keys) key_.add(evaluate(key, type, input));
+    latest.thread = input.thread;
+    if (latest.entry == nullptr || !PackedKey::Equal{}(latest.entry->first, key_.words()))
+      latest.entry = &groups_.find_or_add(key_.words());
+    return latest.entry->second;
   }
 
   [[gnu::always_inline]] static filter::Operand evaluate(const Expression& expression, std::uint32_t type,
@@ -136,8 +154,7 @@ class Groups final : public Hook {
   Expressions expressions_;
   GroupTable groups_;
   PackedKey key_;
-  /// By type. Its next event is often of the same group, which spares the lookup.
-  std::vector<GroupTable::Entry*> latest_;
+  std::vector<Latest> latest_;  ///< By type.
 };
 
 }  // namespace
