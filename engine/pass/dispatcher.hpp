@@ -33,9 +33,18 @@ class Dispatcher {
   [[nodiscard]] std::optional<Time> stopped_at() const { return stopped_at_; }
 
  private:
+  /// What the filters that read state last answered for a tracefile.
+  struct Answer {
+    const detail::BlockView* block = nullptr;
+    std::uint64_t state_changes = 0;
+    bool passes = false;
+  };
+  enum class Role : std::uint8_t { other, changes_state, shares_answer };
+
   void deliver_gap(const Gap& gap) const;
   void select_and_deliver(std::span<const Event> events, MergedWindow& merged);
   [[nodiscard]] bool passes(const Event& event) const;
+  [[nodiscard]] bool passes_or_passed(const Event& event, Role role);
 
   HookGroup* hooks_;
   const Pass* pass_;
@@ -44,6 +53,9 @@ class Dispatcher {
   bool all_wanted_ = false;
   Router router_;
   std::vector<const HookGroup::Filter*> filters_;  ///< Those with tests that read state.
+  std::vector<Role> roles_;                        ///< By type.
+  std::vector<Answer> answers_;                    ///< By tracefile.
+  std::uint64_t state_changes_ = 0;
   std::uint64_t selected_count_ = 0;
   std::optional<Time> stopped_at_;
 };

@@ -77,9 +77,13 @@ class Filter final : public Hook {
     add_conjuncts(root_, conjuncts);
     Compiler compiler{setup.traces(), state_};
     std::vector<Term> on_events;
+    bool reads_only_state = true;
     for (const EventType* type : setup.traces().types()) {
       std::vector<Term> terms;
-      for (const Node* conjunct : conjuncts) terms.push_back(compiler.compile(*conjunct, type));
+      for (const Node* conjunct : conjuncts) {
+        const Term& term = terms.emplace_back(compiler.compile(*conjunct, type));
+        if (term.needs_state && reads_only_state) reads_only_state = mentions_only_threads_or(*conjunct, "cpu");
+      }
       on_events.push_back(part_of(terms, false));
       on_state_.push_back(part_of(terms, true));
     }
@@ -91,9 +95,13 @@ class Filter final : public Hook {
       if (!term.compute) return {term.constant.is_true(), {}, false};
       return {true, [term](const Event& event) { return term({&event, event.cpu(), nullptr}).is_true(); }, false};
     });
-    setup.filter([this](const EventType& type) -> Verdict {
+    setup.filter([this, reads_only_state](const EventType& type) -> Verdict {
       if (!on_state_[type.index].compute) return {};
-      return {true, [this](const Event& event) { return holds_on_state(event, state_->thread_of(event)); }, true};
+      // A program's event may name its own thread. So may a kernel's, but then the state takes it.
+      const kernel::Machine* const machine = state_->machine_of(*type.trace);
+      const bool is_of_kernel = machine != nullptr && machine->trace == type.trace;
+      const auto test = [this](const Event& event) { return holds_on_state(event, state_->thread_of(event)); };
+      return {true, test, true, reads_only_state && is_of_kernel};
     });
   }
 

@@ -105,6 +105,50 @@ TEST(Tracker, GivesOneAnswerOnAnyNumberOfThreadsWhereEventsContradictEachOther) 
   }
 }
 
+/// Notes the time of each event that the pass selects, and whose thread has a tid of at least `least_tid`.
+class EventTimes final : public Hook {
+ public:
+  EventTimes(Setup& setup, std::optional<std::int64_t> least_tid, std::vector<Time>* result) : result_{result} {
+    const auto& state = setup.require<kernel::State>(kernel::Follow::threads);
+    setup.subscribe("*", Priority::before_state).call([this, &state, least_tid](const Event& event) {
+      const kernel::Thread* const thread = state.thread_of(event);
+      if (!least_tid || (thread != nullptr && thread->tid >= *least_tid)) times_.push_back(event.time());
+    });
+  }
+  void merge(const EventTimes& other) { times_.insert(times_.end(), other.times_.begin(), other.times_.end()); }
+  void finish(Results& /*results*/) override {
+    std::ranges::sort(times_);
+    *result_ = std::move(times_);
+  }
+
+ private:
+  std::vector<Time>* result_;
+  std::vector<Time> times_;
+};
+
+TEST(ThreadFilter, SelectsTheEventsThatAskingForEachThreadWould) {
+  const auto times = [](const TraceSet& traces, Pass pass, std::optional<std::int64_t> least_tid) {
+    const ThreadAllowance allowance{pass.threads};
+    std::vector<Time> found;
+    Registry registry = builtin_hooks();
+    registry.add_mergeable<EventTimes>("times", "", least_tid, &found);
+    pass.hooks.emplace_back("times");
+    run(traces, registry, pass);
+    return found;
+  };
+  for (std::uint64_t seed = 0; seed < seeds(8) && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    const Written written{seed % 3 == 0 ? contradictory_recording(seed, long_history)
+                                        : random_recording(seed, long_history)};
+    Pass filtered{.threads = static_cast<unsigned>(1 + (seed % 3))};
+    add_filter(filtered, fmt::format("tid >= {}", server_tid), {});
+    const std::vector<Time> expected = times(written.traces, {.threads = 1}, server_tid);
+
+    EXPECT_FALSE(expected.empty());
+    EXPECT_TRUE(times(written.traces, filtered, std::nullopt) == expected);
+  }
+}
+
 TEST(Checkpoints, ReplayAsAWholePassWouldOnRandomHistories) {
   for (std::uint64_t seed = 0; seed < seeds(8) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);

@@ -41,6 +41,9 @@ struct Verdict {
   bool possible = true;                    ///< False rejects them all.
   std::function<bool(const Event&)> test;  ///< Empty accepts them all.
   bool needs_order = false;                ///< The test reads state, as it was before the event.
+  /// The test reads nothing but state and the event's CPU, and is the same for each type that says so. Its answer then
+  /// serves the next events of that block too, until one comes that a state hook takes.
+  bool reads_only_state = false;
 };
 
 /// Some event types that a hook wants. It serves only in the hook's constructor.

@@ -238,21 +238,22 @@ void Thinner::thin(std::span<const Event> events, std::vector<Event>& kept) {
   Time later = Time::max();
   for (auto index = static_cast<Index>(events.size()); index-- != 0;) {
     const Event& event = events[index];
-    if (index >= lookahead) __builtin_prefetch(events[index - lookahead].place.fields + 8);
     steps_back |= event.time() > std::exchange(later, event.time());
     const Rule rule = rules[event.type_index()];
+    if (rule == Rule::ignore) continue;
+    if (index >= lookahead) __builtin_prefetch(events[index - lookahead].place.fields + 8);
     if (event.place.block != block || !run->is_open) {
       const std::uint32_t cpu = sources[event.tracefile_rank()].cpu;
       if (cpu == none) [[unlikely]] {
-        if (rule != Rule::ignore) end_all_runs();
-        keeps_[index] = static_cast<std::uint8_t>(rule != Rule::ignore);
+        end_all_runs();
+        keeps_[index] = 1;
         continue;
       }
       block = event.place.block;
       run = &run_of(cpu);
     }
     // This is what becomes of most events.
-    if ((rule == Rule::plain_call && run->call_is_dead && run->tid == -1) || rule == Rule::ignore) continue;
+    if (rule == Rule::plain_call && run->call_is_dead && run->tid == -1) continue;
     const Binding& binding = by_type[event.type_index()];
     name_thread(*run, event, binding, index);
     if (rule == Rule::tid_only ||
