@@ -74,7 +74,7 @@ Unpacked unpack(const fs::path& archive_path) {
   if (status == ARCHIVE_OK) status = archive_read_next_header(source, &entry);
   if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
     if (status == ARCHIVE_EOF || !is_packed(archive_path)) return {};
-    throw Error{archive_path.string() + ": it cannot be unpacked: " + cause_of(source)};
+    throw FileError{archive_path, "it cannot be unpacked: " + cause_of(source)};
   }
   // The raw format takes any bytes at all for one member.
   const bool is_one_file = archive_format(source) == ARCHIVE_FORMAT_RAW;
@@ -96,7 +96,7 @@ Unpacked unpack(const fs::path& archive_path) {
       status = archive_read_next_header(source, &entry);
     }
   } catch (const Error& error) {
-    throw Error{archive_path.string() + ": " + error.what()};
+    throw FileError{archive_path, error.what()};
   }
   if (status != ARCHIVE_EOF) unpacked.damage = cause_of(source);
   return unpacked;

@@ -21,7 +21,7 @@ Listing list_folder(const fs::path& folder) {
     if (entry->is_regular_file(dangling)) listing.files.push_back(entry->path());
     if (entry->is_directory(dangling)) listing.folders.push_back(entry->path());
   }
-  if (error) throw Error{folder.string() + ": " + error.message()};
+  if (error) throw FileError{folder, error.message()};
   std::ranges::sort(listing.files, {}, &fs::path::native);
   std::ranges::sort(listing.folders, {}, &fs::path::native);
   return listing;

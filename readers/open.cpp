@@ -42,7 +42,7 @@ class Search {
     const fs::path path = is_pipe(given) ? copy_of(given) : given;
     std::error_code error;
     const auto status = fs::status(path, error);
-    if (error) throw Error{path.string() + ": " + error.message()};
+    if (error) throw FileError{path, error.message()};
     if (!seen_.insert(fs::canonical(path)).second) return;
     matches_ = 0;
     others_.clear();
@@ -93,17 +93,18 @@ class Search {
   }
 
   [[noreturn]] void refuse(const fs::path& path) const {
-    if (!opened_->unreadable.empty()) throw Error{opened_->unreadable.back().cause};
+    if (!opened_->unreadable.empty())
+      throw FileError{opened_->unreadable.back().file, opened_->unreadable.back().cause};
     for (const fs::path& file : others_) {
-      if (const std::string cause = known_refusal(file); !cause.empty()) throw Error{file.string() + ": " + cause};
+      if (const std::string cause = known_refusal(file); !cause.empty()) throw FileError{file, cause};
     }
-    if (!unread_.empty())
-      throw Error{unread_.back().string() + ": an archive inside an archive; unpack the outer one first"};
+    if (!unread_.empty()) throw FileError{unread_.back(), "an archive inside an archive; unpack the outer one first"};
     std::vector<std::string_view> formats;
     for (const Reader* reader : readers) formats.push_back(reader->formats);
-    throw Error{fmt::format(
-        "{}: no trace found here. Tracebraid reads {}; {}; also these compressed, or in tar and zip archives",
-        path.string(), fmt::join(formats, "; "), text::reader.formats)};
+    throw FileError{
+        path,
+        fmt::format("no trace found here. Tracebraid reads {}; {}; also these compressed, or in tar and zip archives",
+                    fmt::join(formats, "; "), text::reader.formats)};
   }
 
   /// Keeps a temporary file alive, and hides its name. It may have come from another, whose alias must apply later.
@@ -144,8 +145,7 @@ class Search {
   bool keep_unpacked(const fs::path& packed, const Unpacked& unpacked) {
     if (!unpacked.folder) return false;
     keep(unpacked.folder, unpacked.path, packed);
-    if (!unpacked.damage.empty())
-      opened_->unreadable.push_back(damage_to(packed, 0, packed.string() + ": " + unpacked.damage));
+    if (!unpacked.damage.empty()) opened_->unreadable.push_back(damage_to(packed, 0, unpacked.damage));
     return true;
   }
 
@@ -255,9 +255,12 @@ Gap damage_to(const fs::path& file, std::uint64_t offset_bytes, std::string caus
 void Opened::attempt(const fs::path& path, const std::function<void()>& open) {
   try {
     open();
+  } catch (const FileError& error) {
+    // A file from elsewhere, such as a definition, does not tell which trace it is about.
+    const bool is_own = is_at_or_below(error.file, path);
+    unreadable.push_back(is_own ? damage_to(error.file, 0, error.cause) : damage_to(path, 0, error.what()));
   } catch (const std::runtime_error& error) {
-    const std::string cause = error.what();
-    unreadable.push_back(damage_to(path, 0, cause.starts_with(path.native()) ? cause : path.string() + ": " + cause));
+    unreadable.push_back(damage_to(path, 0, error.what()));
   }
 }
 
@@ -287,18 +290,14 @@ TraceSet open(const std::vector<fs::path>& paths, const OpenOptions& options) {
   Search search{opened};
   try {
     for (const fs::path& path : paths) search.add(path);
+  } catch (const FileError& error) {
+    throw FileError{search.shown(error.file), search.shown(error.cause)};
   } catch (const Error& error) {
     throw Error{search.shown(error.what())};
   }
   search.open();
-  if (opened.traces.empty() && !opened.unreadable.empty()) throw Error{opened.unreadable.front().cause};
-  for (Gap& gap : opened.unreadable) {
-    // The message is to name the file once.
-    if (const auto end = gap.cause.find(": ", gap.file.size()); end != std::string::npos) {
-      gap.file = gap.cause.substr(0, end);
-      gap.cause.erase(0, end + 2);
-    }
-  }
+  if (opened.traces.empty() && !opened.unreadable.empty())
+    throw FileError{opened.unreadable.front().file, opened.unreadable.front().cause};
   for (Trace& trace : opened.traces) {
     if (trace.architecture.empty()) trace.architecture = options.architecture;
   }

@@ -20,7 +20,7 @@ bool is_pipe(const fs::path& path) {
 }
 
 std::shared_ptr<const fs::path> copy_pipe(const fs::path& path) {
-  const auto fail = [&path] { throw Error{path.string() + ": " + std::generic_category().message(errno)}; };
+  const auto fail = [&path] { throw FileError{path, std::generic_category().message(errno)}; };
   const bool is_standard = path == "-";
   if (is_standard && ::isatty(STDIN_FILENO) != 0) throw Error{"standard input is a terminal; pipe a trace into it"};
   const auto close = [](std::FILE* file) { std::fclose(file); };

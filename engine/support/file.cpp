@@ -14,7 +14,7 @@ namespace tracebraid {
 namespace {
 
 [[noreturn]] void fail(const std::filesystem::path& path, int code) {
-  throw Error{path.string() + ": " + std::generic_category().message(code)};
+  throw FileError{path, std::generic_category().message(code)};
 }
 
 }  // namespace
@@ -26,7 +26,7 @@ File::File(std::filesystem::path path)
   struct stat status{};
   if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
     ::close(descriptor_);
-    throw Error{path_.string() + ": not a regular file"};
+    throw FileError{path_, "not a regular file"};
   }
   size_ = static_cast<std::uint64_t>(status.st_size);
 }
@@ -62,7 +62,7 @@ std::string File::read(std::uint64_t offset, std::uint64_t most_bytes) const {
 
 std::string read_metadata_file(const std::filesystem::path& path) {
   const File file{path};
-  if (file.size() > limits::metadata_size.most) throw Error{path.string() + ": " + limits::metadata_size.exceeded()};
+  if (file.size() > limits::metadata_size.most) throw FileError{path, limits::metadata_size.exceeded()};
   return file.read(0, file.size());
 }
 

@@ -56,7 +56,7 @@ std::string read_file(const fs::path& path, std::uint64_t most_bytes) {
     if (count < 0 && errno != EINTR) error = errno;
   }
   if (descriptor >= 0) ::close(descriptor);
-  if (error != 0) throw Error{path.string() + ": " + std::generic_category().message(error)};
+  if (error != 0) throw FileError{path, std::generic_category().message(error)};
   return bytes;
 }
 

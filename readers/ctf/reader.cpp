@@ -59,7 +59,7 @@ Trace open_chunks(Chunks& chunks) {
   try {
     decoder = std::make_shared<const PacketDecoder>(metadata, trace.types);
   } catch (const Error& error) {
-    throw Error{chunks.metadata_file.string() + ": " + error.what()};
+    throw FileError{chunks.metadata_file, error.what()};
   }
   index_streams(chunks.folders, *decoder, trace);
   trace.decoder = decoder;
@@ -85,7 +85,7 @@ void open(const std::vector<fs::path>& folders, Opened& opened) {
       try {
         metadata = parse_metadata(bytes);
       } catch (const Error& error) {
-        throw Error{file.string() + ": " + error.what()};
+        throw FileError{file, error.what()};
       }
       const bool is_anonymous = metadata.identity.empty();
       Chunks& chunks =

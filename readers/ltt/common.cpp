@@ -45,7 +45,7 @@ std::optional<Tracefile> tracefile_named(const std::filesystem::path& folder, co
       if (start.find(magic(ByteOrder::little)) == std::string::npos &&
           start.find(magic(ByteOrder::big)) == std::string::npos)
         return std::nullopt;
-      throw Error{file.string() + ": its name is " + limits::cpus.exceeded()};
+      throw FileError{file, "its name is " + limits::cpus.exceeded()};
     }
     tracefile.cpu = static_cast<unsigned>(*cpu);
   } else {

@@ -216,7 +216,7 @@ std::vector<Facility> read_definitions(const fs::path& file, Dialect dialect) {
     return dialect == Dialect::prototype ? std::vector{parse_event_definitions(text, file.stem())}
                                          : parse_xml_definitions(text, dialect);
   } catch (const SyntaxError& error) {
-    throw Error{file.string() + ": " + with_line(error, text)};
+    throw FileError{file, with_line(error, text)};
   }
 }
 

@@ -101,11 +101,11 @@ void describe(Trace& trace, const FacilityHeader& header, const FacilityDecoder&
 }
 
 FacilityHeader first_header(const std::vector<Tracefile>& control, const fs::path& folder) {
-  if (control.empty()) throw Error{folder.string() + ": there is no control/facilities_N file"};
+  if (control.empty()) throw FileError{folder, "there is no control/facilities_N file"};
   try {
     return FacilityHeader{first_bytes(control.front().files.front(), FacilityHeader::most_bytes)};
   } catch (const DecodeError& error) {
-    throw Error{control.front().files.front().string() + ": " + error.what()};
+    throw FileError{control.front().files.front(), error.what()};
   }
 }
 

@@ -40,15 +40,16 @@ bool is_marker_trace(const fs::path& folder) {
 
 /// The trace's clock is that of the first metadata file that has a valid header.
 MarkerHeader first_header(const std::vector<Tracefile>& metadata) {
-  std::string cause = "there is no metadata_N file, which describes the events of an LTT trace";
+  if (metadata.empty()) throw Error{"there is no metadata_N file, which describes the events of an LTT trace"};
+  std::string cause;
   for (const Tracefile& tracefile : metadata) {
     try {
       return MarkerHeader{first_bytes(tracefile.files.front(), MarkerHeader::size_bytes)};
     } catch (const DecodeError& error) {
-      if (&tracefile == metadata.data()) cause = tracefile.files.front().string() + ": " + error.what();
+      if (cause.empty()) cause = error.what();
     }
   }
-  throw Error{cause};
+  throw FileError{metadata.front().files.front(), cause};
 }
 
 /// What the metadata channel says about one marker.

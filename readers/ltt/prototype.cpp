@@ -130,7 +130,7 @@ Trace open_files(const fs::path& folder, const std::vector<fs::path>& found, con
   const TraceHeader header = TraceHeader::of(found.front()).value_or(TraceHeader{});
   if (header.block_bytes < block_header_bytes + trace_header_bytes + footer_bytes ||
       header.block_bytes > limits::block_size.most) {
-    throw Error{fmt::format("{}: a block size of {} bytes is impossible", found.front().string(), header.block_bytes)};
+    throw FileError{found.front(), fmt::format("a block size of {} bytes is impossible", header.block_bytes)};
   }
   Trace trace;
   trace.path = folder;

@@ -157,7 +157,7 @@ System read_system(const fs::path& file, Trace& trace) {
   try {
     return interpret_system(parse_loose_xml(text).front(), trace);
   } catch (const SyntaxError& error) {
-    throw Error{file.string() + ": " + with_line(error, text)};
+    throw FileError{file, with_line(error, text)};
   }
 }
 
@@ -195,9 +195,10 @@ std::map<std::uint64_t, const Facility*> load_facilities(const std::vector<Facil
     const auto found = std::ranges::find_if(
         facilities, [&](const Facility& one) { return one.name == name && one.checksum() == checksum; });
     if (found == facilities.end()) {
-      throw Error{fmt::format(
-          "{}: no definition of the facility \"{}\" has the checksum {:#010x}; --definitions DIR supplies more",
-          file.string(), name, checksum)};
+      throw FileError{
+          file,
+          fmt::format("no definition of the facility \"{}\" has the checksum {:#010x}; --definitions DIR supplies more",
+                      name, checksum)};
     }
     std::erase_if(bases, [&found](const auto& entry) { return entry.second == &*found; });
     bases[event.field("base").as_unsigned()] = &*found;
@@ -233,7 +234,7 @@ Trace open_version22(const fs::path& folder, const OpenOptions& options) {
 
   for (const fs::path& file : list_folder(folder / "cpu").files) {
     const auto cpu = to_number(file.filename());
-    if (cpu > limits::cpus.most) throw Error{file.string() + ": its name is " + limits::cpus.exceeded()};
+    if (cpu > limits::cpus.most) throw FileError{file, "its name is " + limits::cpus.exceeded()};
     if (cpu) trace.tracefiles.emplace_back(tracefile_at(folder, file)).cpu = static_cast<unsigned>(*cpu);
   }
   for (const char* name : {"interrupts", "processes"}) {

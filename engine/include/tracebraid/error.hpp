@@ -1,6 +1,10 @@
 #pragma once
 
+#include <filesystem>
 #include <stdexcept>
+#include <string>
+
+#pragma GCC visibility push(default)
 
 namespace tracebraid {
 
@@ -8,6 +12,16 @@ namespace tracebraid {
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+/// One file or folder is at fault. The message is its path, and then the cause.
+class FileError : public Error {
+ public:
+  FileError(const std::filesystem::path& path, const std::string& reason)
+      : Error{path.string() + ": " + reason}, file{path}, cause{reason} {}
+
+  std::filesystem::path file;
+  std::string cause;
 };
 
 /// The request is at fault, not the trace: an unknown hook, say, or a malformed filter.
@@ -23,3 +37,5 @@ class HookError : public Error {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

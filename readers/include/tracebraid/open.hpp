@@ -9,6 +9,8 @@
 #include <tracebraid/trace.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 struct OpenOptions {
@@ -48,3 +50,5 @@ bool belongs_to_trace(const std::filesystem::path& file);
 std::vector<std::filesystem::path> files_below(const std::filesystem::path& folder);
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop
