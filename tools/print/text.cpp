@@ -79,7 +79,8 @@ class Stamper {
 
 /// "host:procname:(vpid) ".
 std::string origin_of(const Trace& trace) {
-  std::string text{trace.format.starts_with("CTF") ? trace.property("hostname") : trace.host};
+  // Babeltrace does not show a host that the environment names only as "host".
+  std::string text{trace.property("host").empty() ? trace.host : trace.property("hostname")};
   if (const auto name = trace.property("procname"); !name.empty())
     text += fmt::format("{}{}", text.empty() ? "" : ":", name);
   if (const auto pid = trace.property("vpid"); !pid.empty())
