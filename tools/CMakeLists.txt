@@ -39,8 +39,11 @@ target_include_directories(tracebraid_commands PRIVATE ${CMAKE_CURRENT_BINARY_DI
 add_executable(tracebraid_command command/main.cpp)
 add_executable(Tracebraid::command ALIAS tracebraid_command)
 target_link_libraries(tracebraid_command PRIVATE tracebraid_commands)
+# One search path serves the build and the installation. To leave room for another, CMake would end it in an empty
+# entry, which loads libraries from wherever the user stands: perhaps inside someone else's trace.
 set_target_properties(tracebraid_command PROPERTIES OUTPUT_NAME tracebraid EXPORT_NAME command
-                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} BUILD_WITH_INSTALL_RPATH ON
+                      INSTALL_RPATH "$ORIGIN;$ORIGIN/${bin_to_lib}")
 
 if(TRACEBRAID_PYTHON)
   add_subdirectory(python)

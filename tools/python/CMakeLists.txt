@@ -33,6 +33,10 @@ else()
   set(destination lib/python3/dist-packages/tracebraid)
   file(RELATIVE_PATH module_to_library ${CMAKE_INSTALL_PREFIX}/${destination} ${CMAKE_INSTALL_FULL_LIBDIR})
 endif()
-set_target_properties(tracebraid_python PROPERTIES INSTALL_RPATH "$ORIGIN/${module_to_library}")
+# As for the command, one search path serves the build too, through a link to the library.
+set_target_properties(tracebraid_python PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                      INSTALL_RPATH "$ORIGIN;$ORIGIN/${module_to_library}")
+add_custom_command(TARGET tracebraid_python POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+                   $<TARGET_SONAME_FILE:tracebraid> ${package}/$<TARGET_SONAME_FILE_NAME:tracebraid>)
 install(TARGETS tracebraid_python DESTINATION ${destination} COMPONENT python)
 install(FILES ${scripts} DESTINATION ${destination} COMPONENT python)
