@@ -30,6 +30,12 @@ foreach(layer engine readers hooks tools)
   target_include_directories(tracebraid PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/${layer}/include>)
 endforeach()
 
+# For the tests and benchmarks that look inside the library, which exports only its API.
+add_library(tracebraid_internals INTERFACE)
+foreach(layer tracebraid_engine tracebraid_readers tracebraid_hooks)
+  target_link_libraries(tracebraid_internals INTERFACE ${layer} $<TARGET_OBJECTS:${layer}>)
+endforeach()
+
 add_subdirectory(tools)
 include(cmake/Package.cmake)
 

@@ -40,6 +40,8 @@ function(tracebraid_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(${name} OBJECT ${sources})
   tracebraid_compile_by_folder(${name})
+  # The public headers make their own names visible again.
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_include_directories(${name} PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE Boost::headers fmt::fmt ${ARGN})
   install(DIRECTORY include/ TYPE INCLUDE)

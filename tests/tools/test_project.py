@@ -56,6 +56,16 @@ class Layout(CommandTest):
             for name in includes(ROOT / layer / "include" / header):
                 self.assertTrue(name in PUBLIC or re.fullmatch("[a-z_]+", name), f"{header} includes {name}")
 
+    def test_the_library_exports_its_api_and_no_internals(self):
+        symbols = subprocess.check_output(["nm", "-DC", "--defined-only", BUILD / "libtracebraid.so"], text=True)
+        self.assertIn("tracebraid::kernel::State::on_syscall(", symbols)
+        internals = re.findall(r" T tracebraid::(?:ctf|ftrace|perf|ltt|text|filter|Pipeline|kernel::Tracker)::.*", symbols)
+        self.assertEqual(internals, [])
+
+    def test_the_command_loads_no_library_from_the_current_folder(self):
+        (self.scratch / "libtbb.so.12").write_text("no library")
+        subprocess.run([TRACEBRAID, "--version"], cwd=self.scratch, check=True, stdout=subprocess.DEVNULL)
+
 
 class Manual(CommandTest):
     def test_the_tutorials_code_is_that_of_the_examples(self):

@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// Adds `from` to `into`, as the results of two workers are added up.
@@ -34,3 +36,5 @@ void add_up(T& into, const T& from) {
 }
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

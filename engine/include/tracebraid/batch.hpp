@@ -2,6 +2,8 @@
 
 #include <tracebraid/event.hpp>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 namespace detail {
@@ -35,3 +37,5 @@ class Batch {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include <tracebraid/results.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// Orders rows by `compare`, cell by cell.
@@ -51,3 +53,5 @@ class Combiner {
 std::array<Results, 2> comparable(Results before, Results after);
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

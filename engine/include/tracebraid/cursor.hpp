@@ -7,6 +7,8 @@
 #include <span>
 #include <tracebraid/event.hpp>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// A place in the merged stream: just before an event, or the end. Good for any cursor on the same traces.
@@ -76,3 +78,5 @@ class Cursor {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

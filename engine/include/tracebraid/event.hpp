@@ -11,6 +11,8 @@
 #include <tracebraid/trace.hpp>
 #include <tracebraid/value.hpp>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// An event, and every view read from it, lasts until the callback returns or the cursor moves.
@@ -91,3 +93,5 @@ template <class T>
 }
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

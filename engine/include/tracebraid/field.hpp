@@ -10,6 +10,8 @@
 #include <tracebraid/types.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 class Event;
@@ -123,3 +125,5 @@ class Field {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

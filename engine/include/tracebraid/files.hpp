@@ -5,6 +5,8 @@
 #include <mutex>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// An absolute path without links, dots or a final slash, as far as it exists.
@@ -39,3 +41,5 @@ class TemporaryPath {
 void remove_temporary_paths();
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include <tracebraid/time.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// A distribution that merges exactly. Values below 64 are kept as they are, and each power of two above that is cut
@@ -74,3 +76,5 @@ class Histogram {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

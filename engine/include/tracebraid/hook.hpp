@@ -13,6 +13,8 @@
 #include <typeinfo>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 class OrderedSetup;
@@ -74,8 +76,6 @@ class Subscription {
 
  private:
   friend class Setup;
-  struct Pass;
-  class StateHook;
   Subscription(detail::HookContext& context, std::vector<const EventType*> types)
       : context_{&context}, types_{std::move(types)} {}
   void add(detail::Callback callback) const;
@@ -216,3 +216,5 @@ template <class H, class... Arguments>
 concept Mergeable = std::derived_from<H, Hook> && std::constructible_from<H, Setup&, const Arguments&...>;
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

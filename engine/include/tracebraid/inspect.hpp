@@ -3,6 +3,8 @@
 #include <string>
 #include <tracebraid/results.hpp>
 
+#pragma GCC visibility push(default)
+
 /// What a person debugging a tracer needs.
 namespace tracebraid {
 
@@ -25,3 +27,5 @@ struct ParallelLoopTimes {
 ParallelLoopTimes parallel_loop_times();
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// Appends JSON to a string, piece by piece, and puts in the commas. The caller may empty the string at any time, so a
@@ -74,3 +76,5 @@ class JsonWriter {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <tracebraid/error.hpp>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 class SyntaxError : public Error {
@@ -76,3 +78,5 @@ void refuse_deep_json(std::string_view text);
 std::string with_line(const SyntaxError& error, std::string_view text);
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

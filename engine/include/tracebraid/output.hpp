@@ -5,6 +5,8 @@
 #include <string>
 #include <tracebraid/results.hpp>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 struct TextStyle {
@@ -31,3 +33,5 @@ std::string format_cell(const Cell& cell, const ColumnInfo& column);
 std::string describe(const Gap& gap, bool counts_ticks = false);
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

@@ -11,6 +11,8 @@
 #include <tracebraid/registry.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// Turns the merged stream into bytes on all cores, and takes them in order.
@@ -82,3 +84,5 @@ class ThreadAllowance {
 unsigned default_threads();
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

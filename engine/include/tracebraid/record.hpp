@@ -4,6 +4,8 @@
 #include <optional>
 #include <tracebraid/trace.hpp>
 
+#pragma GCC visibility push(default)
+
 /// How the engine holds events. This is not part of the API.
 namespace tracebraid::detail {
 
@@ -48,3 +50,5 @@ struct Place {
 };
 
 }  // namespace tracebraid::detail
+
+#pragma GCC visibility pop

@@ -10,6 +10,8 @@
 #include <typeinfo>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 struct HookEntry {
@@ -83,6 +85,8 @@ struct Plugin {
 inline constexpr std::uint32_t plugin_abi = 4U << 16 | sizeof(std::string) << 8 | sizeof(std::vector<int>);
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a parameter's name.
 /// Starts the function in which a plugin adds its hooks: `TRACEBRAID_PLUGIN(registry) { registry.add_ordered... }`.

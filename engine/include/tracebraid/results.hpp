@@ -10,6 +10,8 @@
 #include <tracebraid/trace.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// About the events that the time range and the filter let through.
@@ -70,3 +72,5 @@ struct Results {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

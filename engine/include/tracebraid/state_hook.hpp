@@ -6,6 +6,8 @@
 #include <tracebraid/hook.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// A hook that follows some state of the traced system for other hooks, on all cores. `kernel::State` is one.
@@ -64,3 +66,5 @@ class Listeners {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

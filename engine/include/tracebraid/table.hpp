@@ -13,6 +13,8 @@
 #include <variant>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// What becomes of a column when the results of several runs are added up.
@@ -196,3 +198,5 @@ class TableWriter {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include <tracebraid/time.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// "12.000000345": exact seconds.
@@ -41,3 +43,5 @@ bool matches_glob(std::string_view glob, const std::string& text);
 std::string suggestion(std::string_view word, std::vector<std::string> candidates);
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <cstdint>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// A span of time, or a moment counted from the origin of a trace's clock.
@@ -22,3 +24,5 @@ struct TimeRange {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

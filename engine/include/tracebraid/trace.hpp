@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 class Decoder;
@@ -176,3 +178,5 @@ class TraceSet {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 struct Trace;
@@ -120,3 +122,5 @@ struct EventType {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

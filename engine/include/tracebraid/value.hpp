@@ -9,6 +9,8 @@
 #include <tracebraid/types.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 class Event;
@@ -63,3 +65,5 @@ class Value {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 #include <tracebraid/registry.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 Registry builtin_hooks();
@@ -29,3 +31,5 @@ std::vector<const EventType*> chosen_types(const TraceSet& traces, const std::st
                                            const std::vector<std::string>& globs = {});
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tracebraid/hook.hpp>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// The pass's time, cut into equal intervals for a time series.
@@ -30,3 +32,5 @@ class Intervals {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

@@ -9,6 +9,8 @@
 #include <tracebraid/pass.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 /// A row for each wait, call or the like, in bounded memory. This is what `tracebraid list` writes.
 namespace tracebraid {
 
@@ -54,3 +56,5 @@ std::vector<ListColumn> list_columns(const TraceSet& traces, std::string_view ki
 void add_listing(Registry& registry, Pass& pass, const Listing& listing);
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

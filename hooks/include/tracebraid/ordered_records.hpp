@@ -5,6 +5,8 @@
 #include <tracebraid/hook.hpp>
 #include <type_traits>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// For a mergeable hook that pairs events, of which the second may reach another worker: each instance adds small
@@ -30,3 +32,5 @@ class OrderedRecords {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

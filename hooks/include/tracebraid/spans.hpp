@@ -5,6 +5,8 @@
 #include <string>
 #include <tracebraid/kernel/state.hpp>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid {
 
 /// Which events begin and end spans. If all is empty: trace_marker's lines, function_graph, and LTTng's function
@@ -61,3 +63,5 @@ class SpanPairing {
 };
 
 }  // namespace tracebraid
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 #include <string>
 #include <tracebraid/batch.hpp>
 
+#pragma GCC visibility push(default)
+
 /// How the engine calls hooks. This is not part of the API.
 namespace tracebraid::detail {
 
@@ -99,3 +101,5 @@ struct Callback {
 };
 
 }  // namespace tracebraid::detail
+
+#pragma GCC visibility pop

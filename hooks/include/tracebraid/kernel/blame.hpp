@@ -4,6 +4,8 @@
 #include <tracebraid/kernel/state.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid::kernel {
 
 /// Who held a CPU while a thread waited for it.
@@ -26,3 +28,5 @@ void prepare_blame(const State& state);
 std::vector<Blame> find_blame(const State& state, std::span<const Wait> waits);
 
 }  // namespace tracebraid::kernel
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include <tracebraid/kernel/state.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid::kernel {
 
 /// What the time of a step went to.
@@ -63,3 +65,5 @@ Table& add_path_table(Results& results, std::string_view name, std::span<const C
                       bool may_be_several);
 
 }  // namespace tracebraid::kernel
+
+#pragma GCC visibility pop

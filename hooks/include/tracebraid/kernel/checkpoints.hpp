@@ -4,6 +4,8 @@
 #include <tracebraid/kernel/state.hpp>
 #include <tracebraid/pass.hpp>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid::kernel {
 
 /// Kernel state saved at intervals, so that the state at any time costs one short replay.
@@ -30,3 +32,5 @@ class Checkpoints {
 };
 
 }  // namespace tracebraid::kernel
+
+#pragma GCC visibility pop

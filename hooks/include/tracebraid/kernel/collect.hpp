@@ -6,6 +6,8 @@
 #include <tracebraid/kernel/state.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 /// What analyses of a kernel collect their facts in. Each of these can be given to `Setup::add_up`.
 namespace tracebraid::kernel {
 
@@ -139,3 +141,5 @@ inline constexpr std::string_view wait_events = "sched_switch and sched_waking";
 inline constexpr std::string_view syscall_events = "system call entries and exits, with sched_switch or a tid context";
 
 }  // namespace tracebraid::kernel
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <tracebraid/trace.hpp>
 
+#pragma GCC visibility push(default)
+
 /// What a kernel does, in the same words for every tracer. Pointers in these last as long as the pass.
 namespace tracebraid::kernel {
 
@@ -223,3 +225,5 @@ struct StatusPeriod {
 };
 
 }  // namespace tracebraid::kernel
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include <tracebraid/kernel/state.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 /// For analyses of kernel events that state no fact, and which a trace can hold without any that do.
 namespace tracebraid::kernel {
 
@@ -39,3 +41,5 @@ inline const std::string& host_of(const State& state, const Trace& trace) {
 }
 
 }  // namespace tracebraid::kernel
+
+#pragma GCC visibility pop

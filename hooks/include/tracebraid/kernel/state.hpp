@@ -9,10 +9,14 @@
 #include <vector>
 
 namespace tracebraid::kernel {
-
 class Tracker;
 class CheckpointStore;
 struct Checkpoint;
+}  // namespace tracebraid::kernel
+
+#pragma GCC visibility push(default)
+
+namespace tracebraid::kernel {
 
 /// What a hook needs the state to follow. Less is faster. Listening for a fact adds what that fact needs.
 enum class Follow : std::uint8_t {
@@ -153,3 +157,5 @@ class State final : public StateHook {
 };
 
 }  // namespace tracebraid::kernel
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 #include <tracebraid/trace.hpp>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace tracebraid::kernel {
 
 /// How to move one machine's times so that they agree with the first machine's.
@@ -22,3 +24,5 @@ struct Synchronisation {
 std::vector<Synchronisation> synchronise(const TraceSet& traces, unsigned threads = 0);
 
 }  // namespace tracebraid::kernel
+
+#pragma GCC visibility pop
