@@ -85,6 +85,8 @@ class Longest {
   }
 
   [[gnu::noinline]] void insert(const Case& one) {
+    // On a coarse clock, very many cases tie with the last, and lose to it.
+    if (cases_.size() == count_ && one.end - one.begin == least_ && one.begin > cases_.back().begin) return;
     cases_.insert(std::ranges::upper_bound(cases_, rank(one), {}, rank), one);
     if (cases_.size() > count_) cases_.pop_back();
     if (cases_.size() == count_) least_ = cases_.back().end - cases_.back().begin;
