@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <span>
 #include <tracebraid/error.hpp>
 #include <tracebraid/results.hpp>
 #include <tracebraid/text.hpp>
+
+#include "engine/results/row_sort.hpp"
 
 namespace tracebraid {
 namespace {
@@ -15,42 +15,6 @@ int compare_as(const Cell& left, const Cell& right) {
   const T& one = std::get<T>(left);
   const T& other = std::get<T>(right);
   return one < other ? -1 : static_cast<int>(other < one);
-}
-
-struct Criterion {
-  std::size_t column;
-  bool descends;
-};
-
-/// Each look at a row misses the cache, so the leading criteria, where they are integers, are copied out first.
-void sort_rows(std::vector<Row>& rows, std::span<const Criterion> criteria) {
-  struct Entry {
-    std::array<std::int64_t, 2> lead;
-    Row row;
-  };
-  const auto is_integral = [&rows](const Criterion& by) {
-    return std::ranges::all_of(rows,
-                               [&by](const Row& row) { return std::holds_alternative<std::int64_t>(row[by.column]); });
-  };
-  std::size_t copied = 0;
-  while (copied < std::min<std::size_t>(criteria.size(), 2) && is_integral(criteria[copied])) ++copied;
-
-  std::vector<Entry> entries(rows.size());
-  for (std::size_t place = 0; place < rows.size(); ++place) {
-    for (std::size_t index = 0; index < copied; ++index) {
-      const std::int64_t value = std::get<std::int64_t>(rows[place][criteria[index].column]);
-      entries[place].lead[index] = criteria[index].descends ? ~value : value;
-    }
-    entries[place].row = std::move(rows[place]);
-  }
-  std::ranges::stable_sort(entries, [rest = criteria.subspan(copied)](const Entry& left, const Entry& right) {
-    if (left.lead != right.lead) return left.lead < right.lead;
-    for (const auto& [column, descends] : rest) {
-      if (const int sign = compare(left.row[column], right.row[column]); sign != 0) return (sign > 0) == descends;
-    }
-    return false;
-  });
-  std::ranges::transform(entries, rows.begin(), [](Entry& entry) { return std::move(entry.row); });
 }
 
 std::size_t index_of(const Table& table, std::string_view column) {

@@ -107,6 +107,30 @@ TEST(Table, SortsByItsOrderAndThenByTheOtherColumns) {
   EXPECT_EQ(names, "abcde");
 }
 
+RC_GTEST_PROP(Table, SortsAsComparingItsCellsWould, (std::uint64_t seed)) {
+  std::mt19937_64 random{seed};
+  const auto any_cell = [&random]() -> Cell {
+    const auto small = static_cast<std::int64_t>(random() % 5) - 2;
+    std::string text(random() % 17, 'a');
+    if (!text.empty()) text[random() % text.size()] = std::array{'\0', 'a', '\xff'}.at(random() % 3);
+    const std::array<Cell, 6> cells{Cell{}, small, ~(random() % 3), static_cast<double>(small) / 3, text, text};
+    return cells.at(random() % cells.size());
+  };
+  Table table;
+  table.columns = {{"a"}, {"b"}, {"c"}};
+  table.order = {"-b"};
+  for (std::uint64_t count = random() % 300; count > 0; --count)
+    table.rows.push_back({any_cell(), any_cell(), any_cell()});
+  std::vector<Row> expected = table.rows;
+  std::ranges::sort(expected, [](const Row& one, const Row& other) {
+    const std::array signs{compare(other[1], one[1]), compare(one[0], other[0]), compare(one[2], other[2])};
+    return signs < std::array{0, 0, 0};
+  });
+  table.sort();
+
+  RC_ASSERT(table.rows == expected);
+}
+
 TEST(Combiner, RefusesResultsOfOtherOptions) {
   std::vector<Results> runs(2);
   runs[1].settings["sched.worst"] = "5";
