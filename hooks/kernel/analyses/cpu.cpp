@@ -1,7 +1,7 @@
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
-#include <map>
-#include <set>
 #include <tracebraid/kernel/collect.hpp>
 #include <tracebraid/text.hpp>
 
@@ -137,17 +137,17 @@ class CpuTime final : public Hook {
       std::uint64_t threads = 0;
     };
     const auto entries = threads_.entries();
-    std::set<std::pair<std::uint32_t, std::int64_t>> leaders;
+    absl::flat_hash_set<std::pair<std::uint32_t, std::int64_t>> leaders;
     for (const auto& [thread, use] : entries) {
       if (thread->pid && thread->pid != thread->tid) leaders.emplace(thread->machine->index, *thread->pid);
     }
-    // A pid that is used again is another process, which its leader tells apart.
-    std::map<std::tuple<std::uint32_t, std::optional<std::int64_t>, const Thread*>, Process> processes;
+    // A pid that is used again is another process, which its leader tells apart. Sorting the table orders them.
+    absl::flat_hash_map<std::tuple<std::uint32_t, bool, std::int64_t, const Thread*>, Process> processes;
     for (const auto& [thread, use] : entries) {
       const bool leads = leaders.contains({thread->machine->index, thread->tid});
       const auto pid = !thread->pid && leads ? thread->tid : thread->pid;
       const Thread* const leader = pid ? state_->thread_at(*thread->machine, *pid, thread->born) : nullptr;
-      Process& process = processes[{thread->machine->index, pid, leader}];
+      Process& process = processes[{thread->machine->index, pid.has_value(), pid.value_or(0), leader}];
       if (process.first == nullptr) process.first = leader != nullptr && !leader->comm.empty() ? leader : thread;
       process.time += use.time;
       ++process.threads;
@@ -156,7 +156,7 @@ class CpuTime final : public Hook {
                                comm_column(), sum<Time>("cpu_ns"), sum<std::uint64_t>("threads"));
     table.title("CPU time by process").order_by({"-cpu_ns", "pid"}).prominence(Prominence::detail);
     for (const auto& [id, process] : processes) {
-      const auto pid = std::get<1>(id);
+      const auto pid = std::get<1>(id) ? std::optional{std::get<2>(id)} : std::nullopt;
       table.add(process.first->machine->host, pid, pid ? process.first->comm : "(process unknown)", process.time,
                 process.threads);
     }

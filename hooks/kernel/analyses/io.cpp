@@ -41,17 +41,19 @@ class InputOutput final : public Hook {
     const auto total = sum<std::uint64_t>("total_bytes");
     auto threads = results.table("io_by_thread", host_column(), tid_column(), comm_column(), in, out, total);
     threads.title("Bytes moved by each thread").order_by({"-total_bytes", "tid"});
-    absl::flat_hash_map<std::uint32_t, const Thread*> by_index;
+    std::vector<const Thread*> by_index;
     for (const auto& [thread, use] : threads_.entries()) {
       threads.add(thread->machine->host, thread->tid, thread->comm, use.bytes[read], use.bytes[written],
                   use.bytes[read] + use.bytes[written]);
-      by_index[thread->index] = thread;
+      by_index.resize(thread->index + std::size_t{1});
+      by_index.back() = thread;
     }
 
     auto files = results.table("io_by_file", host_column(), key<std::string>("file"), in, out, total);
     files.title("Bytes moved, by file").order_by({"-total_bytes", "file"}).prominence(Prominence::detail);
     // Sorting the table makes up for the lack of an order here.
     absl::flat_hash_map<std::pair<std::uint32_t, std::string>, Bytes> unknown;
+    unknown.reserve(unknown_files_.size());
     const auto add_file = [&](std::uint32_t machine, const std::string& name, const Bytes& bytes) {
       files.add(state_->machines()[machine]->host, name, bytes[read], bytes[written], bytes[read] + bytes[written]);
     };
