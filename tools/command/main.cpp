@@ -3,14 +3,12 @@
 #include <tracebraid/error.hpp>
 #include <tracebraid/files.hpp>
 
-#include "tools/command/heap.hpp"
 #include "tools/command/options.hpp"
 #include "tools/command/output.hpp"
 #include "tools/command/signals.hpp"
 
 int main(int argc, char** argv) {
   namespace tools = tracebraid::tools;
-  tools::put_heap_in_huge_pages();
   std::ios::sync_with_stdio(false);
   // libarchive needs it to name members whose names are not ASCII.
   static_cast<void>(std::setlocale(LC_CTYPE, "C.UTF-8"));
