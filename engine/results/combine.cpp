@@ -58,6 +58,33 @@ void add_cell(Cell& into, const Cell& from, const ColumnInfo& column) {
   }
 }
 
+/// Whether it had values that no distribution could hold. Its empty cells then stand for the unknown, not for nothing.
+bool lacks_figures(const Row& row, std::span<const ColumnInfo> columns) {
+  const auto has = [&](Combine combine, bool is_empty) {
+    for (std::size_t index = 0; index < row.size(); ++index) {
+      if (columns[index].combine == combine && std::holds_alternative<std::monostate>(row[index]) == is_empty)
+        return true;
+    }
+    return false;
+  };
+  return has(Combine::distribution, true) && has(Combine::minimum, false);
+}
+
+void add_row(Row& into, const Row& from, std::span<const ColumnInfo> columns) {
+  into.resize(from.size());
+  const bool into_lacks = lacks_figures(into, columns);
+  const bool from_lacks = lacks_figures(from, columns);
+  for (std::size_t index = 0; index < from.size(); ++index) {
+    const bool is_unknown = (into_lacks && std::holds_alternative<std::monostate>(into[index])) ||
+                            (from_lacks && std::holds_alternative<std::monostate>(from[index]));
+    if (is_unknown) {
+      into[index] = {};
+    } else {
+      add_cell(into[index], from[index], columns[index]);
+    }
+  }
+}
+
 void replace_invalid_bytes(Table& table) {
   for (Row& row : table.rows) {
     for (Cell& cell : row) {
@@ -97,9 +124,7 @@ void Combiner::Part::add(std::vector<Row> rows) {
     for (std::size_t index = 0; index < row.size(); ++index) {
       if (table.columns[index].combine == Combine::key) key.push_back(row[index]);
     }
-    Row& sum = by_key[std::move(key)];
-    sum.resize(row.size());
-    for (std::size_t index = 0; index < row.size(); ++index) add_cell(sum[index], row[index], table.columns[index]);
+    add_row(by_key[std::move(key)], row, table.columns);
   }
 }
 

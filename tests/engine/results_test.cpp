@@ -131,6 +131,25 @@ RC_GTEST_PROP(Table, SortsAsComparingItsCellsWould, (std::uint64_t seed)) {
   RC_ASSERT(table.rows == expected);
 }
 
+TEST(Combiner, GivesNoDistributionWhereOneRunHadValuesButNoneOfThem) {
+  Histogram five;
+  five.add(5);
+  const auto run_with = [](const Row& row) {
+    Results results;
+    results.add_table("groups", {{"min", Combine::minimum}, {"total", Combine::sum}, {"value", Combine::distribution}})
+        .rows = {row};
+    return results;
+  };
+  const Results natural = run_with({to_cell(5), to_cell(5), to_cell(five)});
+  const Results negative = run_with({to_cell(-2), to_cell(-2), Cell{}});
+  const Results without_values = run_with(Row(3));
+  const Row unknown{to_cell(-2), to_cell(3), Cell{}};
+
+  EXPECT_EQ(combined(std::array{natural, negative, without_values}).at("groups").rows.at(0), unknown);
+  EXPECT_EQ(combined(std::array{without_values, negative, natural}).at("groups").rows.at(0), unknown);
+  EXPECT_NE(histogram_in(combined(std::array{without_values, natural}).at("groups").at(0, "value")), nullptr);
+}
+
 TEST(Combiner, RefusesResultsOfOtherOptions) {
   std::vector<Results> runs(2);
   runs[1].settings["sched.worst"] = "5";
