@@ -99,6 +99,9 @@ bool HookGroup::filters_in_order() const {
 }
 
 void HookGroup::merge(const HookGroup& other) {
+  const auto& others = other.requests_.subscriptions;
+  for (std::size_t index = 0; index < std::min(others.size(), requests_.subscriptions.size()); ++index)
+    requests_.subscriptions[index].was_called |= others[index].was_called;
   for (std::size_t index = 0; index < instances_.size(); ++index) {
     const Instance& into = *instances_[index];
     const Instance& from = *other.instances_[index];
@@ -109,6 +112,21 @@ void HookGroup::merge(const HookGroup& other) {
       if (into.entry != nullptr && into.entry->merge != nullptr) into.entry->merge(*into.hook, *from.hook);
     });
   }
+}
+
+std::vector<std::string> HookGroup::notes_on_late_begin() const {
+  std::vector<std::string> notes;
+  for (const Subscribed& idle : requests_.subscriptions) {
+    const Instance& hook = *idle.owner;
+    const bool is_built_in = hook.entry == nullptr || hook.entry->yields_name;
+    if (is_built_in || idle.was_called || idle.unfiltered || idle.types.empty()) continue;
+    const auto is_busy = [&hook](const Subscribed& other) { return other.owner == &hook && other.was_called; };
+    if (std::ranges::none_of(requests_.subscriptions, is_busy)) continue;
+    notes.push_back(fmt::format(
+        R"(The hook "{}" got no "{}" in this range. If it needs those from before --begin, it must subscribe with unfiltered().)",
+        hook.name, printable(idle.types.front()->name)));
+  }
+  return notes;
 }
 
 void HookGroup::finish(std::map<std::string, Results>& by_hook, const Results& common) {

@@ -46,6 +46,7 @@ class HookGroup {
     std::vector<const EventType*> types;
     detail::Callback callback;
     bool is_state = false;
+    mutable bool was_called = false;
   };
   struct GapListener {
     const Instance* owner;
@@ -88,6 +89,8 @@ class HookGroup {
   void start();
   /// `other` must hold the same mergeable hooks.
   void merge(const HookGroup& other);
+  /// A note for each user's hook that got events from some subscriptions and none from another. Call it after `merge`.
+  [[nodiscard]] std::vector<std::string> notes_on_late_begin() const;
   /// The results of each hook that the pass names, by name. Of the others only the notes remain.
   void finish(std::map<std::string, Results>& by_hook, const Results& common);
 

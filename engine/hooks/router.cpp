@@ -53,6 +53,7 @@ void Router::deliver(const Events events, std::size_t count, bool all_wanted) co
     detail::Run run{next + 1, list.run.empty() ? next + 1 : count, is_one_run ? nullptr : list.run.data()};
     for (const HookGroup::Subscribed* call : list.calls) {
       const detail::Callback& callback = call->callback;
+      call->was_called = true;
       run.next = next;
       try {
         if constexpr (std::same_as<Events, detail::MergedEvents>) {

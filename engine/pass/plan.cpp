@@ -317,6 +317,9 @@ void Plan::collect(std::map<std::string, Results> by_hook, Results& results) con
     append_new(results.notes, part.notes);
     results.is_partial |= part.is_partial;
   }
+  for (const HookGroup* group : first_groups()) {
+    if (pass().begin) append_new(results.notes, group->notes_on_late_begin());
+  }
   if (const std::uint64_t count = results.summary.steps_back; count != 0) {
     results.notes.push_back(fmt::format(
         "Time goes back {} within a tracefile. Those events keep their place in the file, and what would end before it "

@@ -351,6 +351,22 @@ TEST(Pass, NeverHidesEventsFromAnUnfilteredSubscription) {
   EXPECT_THAT(log, ElementsAre("state 1", "state 2", "state 3", "3", "state 4"));
 }
 
+TEST(Pass, SaysWhenTheBeginTimeLeavesAHookWithoutOneKindOfItsEvents) {
+  const auto notes = [](std::optional<Time> begin, bool unfiltered) {
+    const auto build = [unfiltered](OrderedSetup& setup) {
+      Subscription registrations = setup.subscribe("even");
+      (unfiltered ? registrations.unfiltered() : registrations).call([](const Event& /*event*/) {});
+      setup.subscribe("odd").call([](const Event& /*event*/) {});
+    };
+    return run_inline(memory_trace({{{2, 3, 5, 7}}}), build, {.begin = begin}).notes;
+  };
+
+  EXPECT_THAT(notes(Time{4}, false), ElementsAre(HasSubstr(R"(The hook "inline" got no "even" in this range)")));
+  EXPECT_THAT(notes(Time{4}, true), IsEmpty());
+  EXPECT_THAT(notes(Time{2}, false), IsEmpty());
+  EXPECT_THAT(notes(std::nullopt, false), IsEmpty());
+}
+
 TEST(Pass, SuggestsNearMatchesBeforeItStarts) {
   const TraceSet traces = memory_trace({{{1}}});
   const auto error = [&](const std::function<void(OrderedSetup&)>& build, const Pass& pass = {}) {
