@@ -8,21 +8,10 @@
 #include <stdexcept>
 #include <tracebraid/pass.hpp>
 
-#ifdef TRACEBRAID_THREAD_SANITIZER
-#include <sanitizer/tsan_interface.h>
-#endif
+#include "engine/support/thread_sanitizer.hpp"
 
 namespace tracebraid {
 namespace {
-
-// ThreadSanitizer must be told that what comes before a task is handed over also comes before it runs.
-#ifdef TRACEBRAID_THREAD_SANITIZER
-void hand_over(void* pool) { __tsan_release(pool); }
-void take_over(void* pool) { __tsan_acquire(pool); }
-#else
-void hand_over(void* /*pool*/) {}
-void take_over(void* /*pool*/) {}
-#endif
 
 class TaskPool final : public WorkerPool {
  public:

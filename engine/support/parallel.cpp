@@ -9,23 +9,12 @@
 #include <utility>
 #include <vector>
 
-#ifdef TRACEBRAID_THREAD_SANITIZER
-#include <sanitizer/tsan_interface.h>
-#endif
+#include "engine/support/thread_sanitizer.hpp"
 
 namespace tracebraid {
 namespace {
 
 using Stopwatch = std::chrono::steady_clock;
-
-// ThreadSanitizer must be told that what comes before a job is handed over also comes before it runs.
-#ifdef TRACEBRAID_THREAD_SANITIZER
-void hand_over(void* token) { __tsan_release(token); }
-void take_over(void* token) { __tsan_acquire(token); }
-#else
-void hand_over(void* /*token*/) {}
-void take_over(void* /*token*/) {}
-#endif
 
 struct Job {
   std::exception_ptr failure;
