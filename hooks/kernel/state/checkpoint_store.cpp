@@ -67,6 +67,24 @@ std::shared_ptr<const Checkpoint> CheckpointStore::before(Time time) const {
   return after == saved_.begin() ? nullptr : std::prev(after)->second;
 }
 
+bool CheckpointSchedule::is_due_before(std::span<const Event> part, const CheckpointStore& store,
+                                       const KernelState& state) {
+  // Copying the state should cost far less than following the events since the last copy.
+  constexpr std::uint64_t events_for_each_task = 64;
+  const Time time = part.front().time();
+  const auto marks = store.marks();
+  // A replay starts at a time, so no event of that time may have been seen yet.
+  const bool is_due = next_mark_ < marks.size() && time >= marks[next_mark_] && time > greatest_ &&
+                      events_ >= events_for_each_task * state.tasks.size();
+  if (is_due) {
+    next_mark_ = static_cast<std::size_t>(std::ranges::upper_bound(marks, time) - marks.begin());
+    events_ = 0;
+  }
+  events_ += part.size();
+  greatest_ = std::max(greatest_, part.back().time());
+  return is_due;
+}
+
 void resume(const std::shared_ptr<const Checkpoint>& checkpoint, bool only_cpu, Registry& registry, Pass& pass) {
   if (!checkpoint) return;
   if (checkpoint->time > earliest) pass.resume = checkpoint->time;

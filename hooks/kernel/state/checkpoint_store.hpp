@@ -27,6 +27,17 @@ class CheckpointStore {
   std::map<Time, std::shared_ptr<const Checkpoint>> saved_;
 };
 
+/// Decides where to save checkpoints. It sees every part, so it decides alike on all workers.
+class CheckpointSchedule {
+ public:
+  bool is_due_before(std::span<const Event> part, const CheckpointStore& store, const KernelState& state);
+
+ private:
+  std::size_t next_mark_ = 0;
+  std::uint64_t events_ = 0;
+  Time greatest_ = earliest;
+};
+
 /// Makes a pass start from a checkpoint, if there is one.
 void resume(const std::shared_ptr<const Checkpoint>& checkpoint, bool only_cpu, Registry& registry, Pass& pass);
 

@@ -2,6 +2,7 @@
 #include <tracebraid/kernel/state.hpp>
 
 #include "hooks/kernel/state/checkpoint_store.hpp"
+#include "hooks/kernel/state/coverage_notes.hpp"
 #include "hooks/kernel/state/thinner.hpp"
 
 namespace tracebraid::kernel {
@@ -12,54 +13,6 @@ struct Shared {
   std::shared_ptr<Bindings> bindings;
   std::shared_ptr<CheckpointStore> checkpoints;
 };
-
-/// Decides where to save checkpoints. It sees every part, so it decides alike on all workers.
-class CheckpointSchedule {
- public:
-  bool is_due_before(std::span<const Event> part, const CheckpointStore& store, const KernelState& state) {
-    // Copying the state should cost far less than following the events since the last copy.
-    constexpr std::uint64_t events_for_each_task = 64;
-    const Time time = part.front().time();
-    const auto marks = store.marks();
-    // A replay starts at a time, so no event of that time may have been seen yet.
-    const bool is_due = next_mark_ < marks.size() && time >= marks[next_mark_] && time > greatest_ &&
-                        events_ >= events_for_each_task * state.tasks.size();
-    if (is_due) {
-      next_mark_ = static_cast<std::size_t>(std::ranges::upper_bound(marks, time) - marks.begin());
-      events_ = 0;
-    }
-    events_ += part.size();
-    greatest_ = std::max(greatest_, part.back().time());
-    return is_due;
-  }
-
- private:
-  std::size_t next_mark_ = 0;
-  std::uint64_t events_ = 0;
-  Time greatest_ = earliest;
-};
-
-constexpr std::string_view note_on_losses =
-    "Parts of some CPUs' records are missing. CPU time in those parts is counted as unknown, and waits, calls, "
-    "interrupts and disk requests that touch them are left out: their counts, totals and maxima, and all bytes and "
-    "busy "
-    "times, are lower bounds. Record with larger buffers, and without a pause, to get them.";
-constexpr std::string_view note_on_cpus =
-    "Some CPUs were not recorded: threads were sent to a CPU that has no events. Only the waits of threads that stayed "
-    "on a recorded CPU's queue count, and only the calls that did not sleep; disk requests and file names are left "
-    "out. "
-    "Record all CPUs, and keep the file of each, to get the rest.";
-constexpr std::string_view note_on_threads =
-    "Only some threads were recorded, or many switches are missing. CPU time and waits count only for threads whose "
-    "switches are all there, and disk requests are left out. Record the whole system, with no filter on threads, to "
-    "get "
-    "the rest.";
-constexpr std::string_view note_on_anomalies =
-    "Some events are missing although no loss was reported: threads ran without a switch to them. The slices, calls "
-    "and "
-    "waits that this shows to be wrong are left out, and the table anomalies counts them. Record all CPUs for the "
-    "whole "
-    "time, with larger buffers.";
 
 }  // namespace
 
@@ -381,22 +334,7 @@ void State::follow_end(Time time, bool reports) { tracker().follow_end(time, rep
 
 void State::finish(Results& results) {
   if (parts_->topics == Follow::nothing) return;
-  results.notes = tracker().bindings().complaints;
-  const auto note = [&results](std::string_view text) { results.notes.emplace_back(text); };
-  if (parts_->tallies.has_losses) note(note_on_losses);
-  for (const Machine* machine : machines()) {
-    // What a header says, its reader has noted.
-    const Coverage& declared = machine->trace->coverage;
-    const MachineState& known = tracker().state().machines[machine->index];
-    const auto& counts = parts_->tallies.anomalies[machine->index];
-    const bool is_partial = known.some_cpus || known.some_threads || known.sampled || parts_->tallies.has_losses;
-    results.is_partial |= is_partial;
-    if (known.some_cpus && !declared.some_cpus && !declared.some_threads && !known.sampled) note(note_on_cpus);
-    if (known.some_threads && !declared.some_threads && !known.sampled) note(note_on_threads);
-    const auto contradictions = counts[static_cast<std::size_t>(Anomaly::inconsistent_switch)] +
-                                counts[static_cast<std::size_t>(Anomaly::restarted_wait)];
-    if (!is_partial && contradictions != 0) note(note_on_anomalies);
-  }
+  add_coverage_notes(tracker(), parts_->tallies, results);
 }
 
 }  // namespace tracebraid::kernel

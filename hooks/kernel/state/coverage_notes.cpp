@@ -1,0 +1,44 @@
+#include "hooks/kernel/state/coverage_notes.hpp"
+
+namespace tracebraid::kernel {
+namespace {
+
+constexpr std::string_view note_on_losses =
+    "Parts of some CPUs' records are missing. CPU time in those parts is counted as unknown, and waits, calls, "
+    "interrupts and disk requests that touch them are left out: their counts, totals and maxima, and all bytes and "
+    "busy times, are lower bounds. Record with larger buffers, and without a pause, to get them.";
+constexpr std::string_view note_on_cpus =
+    "Some CPUs were not recorded: threads were sent to a CPU that has no events. Only the waits of threads that stayed "
+    "on a recorded CPU's queue count, and only the calls that did not sleep; disk requests and file names are left "
+    "out. Record all CPUs, and keep the file of each, to get the rest.";
+constexpr std::string_view note_on_threads =
+    "Only some threads were recorded, or many switches are missing. CPU time and waits count only for threads whose "
+    "switches are all there, and disk requests are left out. Record the whole system, with no filter on threads, to "
+    "get the rest.";
+constexpr std::string_view note_on_anomalies =
+    "Some events are missing although no loss was reported: threads ran without a switch to them. The slices, calls "
+    "and waits that this shows to be wrong are left out, and the table anomalies counts them. Record all CPUs for the "
+    "whole time, with larger buffers.";
+
+}  // namespace
+
+void add_coverage_notes(const Tracker& tracker, const Tracker::Tallies& tallies, Results& results) {
+  results.notes = tracker.bindings().complaints;
+  const auto note = [&results](std::string_view text) { results.notes.emplace_back(text); };
+  if (tallies.has_losses) note(note_on_losses);
+  for (const Machine* machine : tracker.bindings().public_machines) {
+    // What a header says, its reader has noted.
+    const Coverage& declared = machine->trace->coverage;
+    const MachineState& known = tracker.state().machines[machine->index];
+    const auto& counts = tallies.anomalies[machine->index];
+    const bool is_partial = known.some_cpus || known.some_threads || known.sampled || tallies.has_losses;
+    results.is_partial |= is_partial;
+    if (known.some_cpus && !declared.some_cpus && !declared.some_threads && !known.sampled) note(note_on_cpus);
+    if (known.some_threads && !declared.some_threads && !known.sampled) note(note_on_threads);
+    const auto contradictions = counts[static_cast<std::size_t>(Anomaly::inconsistent_switch)] +
+                                counts[static_cast<std::size_t>(Anomaly::restarted_wait)];
+    if (!is_partial && contradictions != 0) note(note_on_anomalies);
+  }
+}
+
+}  // namespace tracebraid::kernel
