@@ -36,8 +36,8 @@ struct Part {
 class PartScanner {
  public:
   /// `end` is where the file's records end.
-  PartScanner(const File& file, std::uint64_t end, const Recording& recording)
-      : file_{&file}, end_{end}, recording_{&recording}, order_{recording.order} {}
+  PartScanner(const File& file, std::uint64_t end, const Recording& recording, Arena& arena)
+      : file_{&file}, end_{end}, recording_{&recording}, order_{recording.order}, window_{&arena} {}
 
   /// Takes the records that start from `begin`, which must be the start of one, up to `limit`.
   Part scan(std::uint64_t begin, std::uint64_t limit);

@@ -76,7 +76,7 @@ class Scanner {
     constexpr std::uint64_t part_bytes = 2U << 20;
     constexpr std::uint64_t most_parts = 256;
     files_.push_back(file.path());
-    PartScanner in_order{file, end, *recording_};
+    PartScanner in_order{file, end, *recording_, arena_};
     // An interruption wastes the parts after it, so their number starts small.
     for (std::uint64_t count = 1; offset < end && !(expander_ && expander_->damage);) {
       const std::uint64_t first = offset;
@@ -86,7 +86,7 @@ class Scanner {
         if (index == 0) {
           parts[0] = in_order.scan(first, start_of(1));
         } else {
-          PartScanner scanner{file, end, *recording_};
+          PartScanner scanner{file, end, *recording_, arena_};
           parts[index] = scanner.scan(scanner.find_records(start_of(index), start_of(index + 1)), start_of(index + 1));
         }
       });
@@ -190,6 +190,7 @@ class Scanner {
 
   Recording* recording_;
   Trace* trace_;
+  Arena arena_;  ///< So that each part's scanner gets the pages that an earlier one has touched.
   std::vector<fs::path> files_;
   CpuStreams streams_;
   ThreadTable threads_;
