@@ -26,16 +26,8 @@ Dispatcher::Dispatcher(HookGroup& hooks, const PassInputs& inputs, bool takes_al
   }
   if (!selects) return;
   answers_.resize(inputs.traces->tracefiles().size());
-  for (const EventType* type : inputs.traces->types()) {
-    const auto shares = [type](const HookGroup::Filter* filter) {
-      return filter->verdicts[type->index].reads_only_state;
-    };
-    roles_.push_back(std::ranges::all_of(filters_, shares) ? Role::shares_answer : Role::other);
-  }
-  for (const auto& subscribed : hooks.requests().subscriptions) {
-    if (!subscribed.is_state) continue;
-    for (const EventType* type : subscribed.types) roles_[type->index] = Role::changes_state;
-  }
+  counters_.resize(inputs.traces->types().size());
+  if (filters_.size() == 1) std::ranges::transform(filters_.front()->verdicts, counters_.begin(), &Verdict::changes);
 }
 
 void Dispatcher::thin(MergedWindow& merged) const {
@@ -100,23 +92,20 @@ bool Dispatcher::passes(const Event& event) const {
   return true;
 }
 
-inline bool Dispatcher::passes_or_passed(const Event& event, Role role) {
-  if (role != Role::shares_answer) return passes(event);
+inline bool Dispatcher::passes_or_passed(const Event& event) {
+  const std::uint64_t* const counter = counters_[event.type_index()];
+  if (counter == nullptr) return passes(event);
   Answer& answer = answers_[event.tracefile_rank()];
-  if (answer.block != event.place.block || answer.state_changes != state_changes_)
-    answer = {event.place.block, state_changes_, passes(event)};
+  if (answer.counter != counter || answer.changes != *counter || answer.block_number != event.block_number())
+    answer = {counter, *counter, event.block_number(), passes(event)};
   return answer.passes;
 }
 
 void Dispatcher::select_and_deliver(std::span<const Event> events, MergedWindow& merged) {
   const bool* const stop = hooks_->requests().stop.get();
   if (pass_->limit == 0U) stopped_at_ = events.front().time();
-  // Gaps, and the parts of other workers, have come between.
-  ++state_changes_;
   for (const Event& event : stopped_at_ ? events.first(0) : events) {
-    const Role role = roles_[event.type_index()];
-    if (role == Role::changes_state) ++state_changes_;
-    if (event.is_selected() && !passes_or_passed(event, role)) {
+    if (event.is_selected() && !passes_or_passed(event)) {
       if (!router_.wants(event.place.route)) continue;
       router_.deliver_rejected(event);
     } else {

@@ -33,18 +33,18 @@ class Dispatcher {
   [[nodiscard]] std::optional<Time> stopped_at() const { return stopped_at_; }
 
  private:
-  /// What the filters that read state last answered for a tracefile.
+  /// What a filter last answered for a tracefile.
   struct Answer {
-    const detail::BlockView* block = nullptr;
-    std::uint64_t state_changes = 0;
+    const std::uint64_t* counter = nullptr;  ///< Its `Verdict::changes`, which was then `changes`.
+    std::uint64_t changes = 0;
+    std::uint32_t block_number = 0;
     bool passes = false;
   };
-  enum class Role : std::uint8_t { other, changes_state, shares_answer };
 
   void deliver_gap(const Gap& gap) const;
   void select_and_deliver(std::span<const Event> events, MergedWindow& merged);
   [[nodiscard]] bool passes(const Event& event) const;
-  [[nodiscard]] bool passes_or_passed(const Event& event, Role role);
+  [[nodiscard]] bool passes_or_passed(const Event& event);
 
   HookGroup* hooks_;
   const Pass* pass_;
@@ -53,9 +53,8 @@ class Dispatcher {
   bool all_wanted_ = false;
   Router router_;
   std::vector<const HookGroup::Filter*> filters_;  ///< Those with tests that read state.
-  std::vector<Role> roles_;                        ///< By type.
+  std::vector<const std::uint64_t*> counters_;     ///< By type: `Verdict::changes`, if there is just one such filter.
   std::vector<Answer> answers_;                    ///< By tracefile.
-  std::uint64_t state_changes_ = 0;
   std::uint64_t selected_count_ = 0;
   std::optional<Time> stopped_at_;
 };

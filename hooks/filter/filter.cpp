@@ -97,11 +97,8 @@ class Filter final : public Hook {
     });
     setup.filter([this, reads_only_state](const EventType& type) -> Verdict {
       if (!on_state_[type.index].compute) return {};
-      // A program's event may name its own thread. So may a kernel's, but then the state takes it.
-      const kernel::Machine* const machine = state_->machine_of(*type.trace);
-      const bool is_of_kernel = machine != nullptr && machine->trace == type.trace;
       const auto test = [this](const Event& event) { return holds_on_state(event, state_->thread_of(event)); };
-      return {true, test, true, reads_only_state && is_of_kernel};
+      return {true, test, true, reads_only_state ? state_->thread_changes(type) : nullptr};
     });
   }
 

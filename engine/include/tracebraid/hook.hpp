@@ -43,9 +43,9 @@ struct Verdict {
   bool possible = true;                    ///< False rejects them all.
   std::function<bool(const Event&)> test;  ///< Empty accepts them all.
   bool needs_order = false;                ///< The test reads state, as it was before the event.
-  /// The test reads nothing but state and the event's CPU, and is the same for each type that says so. Its answer then
-  /// serves the next events of that block too, until one comes that a state hook takes.
-  bool reads_only_state = false;
+  /// For a test that is the same for all types that point to this number. While the number stays as it is, the test
+  /// gives one answer for all their events in a block, and so is not asked again.
+  const std::uint64_t* changes = nullptr;
 };
 
 /// Some event types that a hook wants. It serves only in the hook's constructor.

@@ -64,13 +64,7 @@ const Thread* State::running(const Machine& machine, unsigned cpu) const {
 }
 
 const Thread* State::running(const Event& event) const {
-  Tracker& own = tracker();
-  // The event's own CPU needs no search.
-  if (const std::uint32_t place = own.bindings().sources[event.tracefile_rank()].cpu; place != none) {
-    const Cpu& cpu = own.state().cpus[place];
-    const bool is_known = cpu.current != none && own.is_recorded(own.state().tasks[cpu.current]);
-    return is_known ? &own.threads()[own.state().tasks[cpu.current].thread] : nullptr;
-  }
+  if (const Tracker::Running* const known = tracker().running_in(event.tracefile_rank())) return known->thread;
   const Machine* const machine = machine_of(*event.tracefile().trace);
   const auto cpu = event.cpu();
   return machine != nullptr && cpu && event.time() <= machine->span.end ? running(*machine, *cpu) : nullptr;
@@ -92,6 +86,13 @@ const Thread* State::thread_at(const Machine& machine, std::int64_t tid, Time ti
 }
 
 std::uint64_t State::identity_changes() const { return tracker().identity_changes(); }
+
+const std::uint64_t* State::thread_changes(const EventType& type) const {
+  const Machine* const machine = machine_of(*type.trace);
+  const bool goes_by_cpu =
+      machine != nullptr && machine->trace == type.trace && !tracker().bindings().own_tid.exists_in(type);
+  return goes_by_cpu ? &tracker().thread_changes() : nullptr;
+}
 
 Status State::status(const Thread& thread) const {
   const Task* const task = tracker().find_task(thread);

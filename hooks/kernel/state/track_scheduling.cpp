@@ -44,6 +44,7 @@ WakeCause cause_of(const OpenInterrupt& interrupt) {
 inline bool Tracker::check_switch(const EventContext& now, Task& previous, Task& next) {
   MachineState& machine = machine_of(now.cpu);
   ++machine.switches;
+  ++thread_changes_;
   // A filter on threads lets a switch through for one of its two, and never for the idle one. perf's is on the first.
   const bool follows_previous = machine.some_threads && binding_of(now.cpu.machine).trace->coverage.some_threads;
   previous.is_recorded |= previous.tid != 0 && (next.tid == 0 || follows_previous);

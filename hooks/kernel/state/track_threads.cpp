@@ -109,10 +109,13 @@ void Tracker::rename(Task& task, std::optional<std::string_view> name) {
   comm = *name;
   task.comm_field = {};
   ++identity_changes_;
+  ++thread_changes_;
 }
 
 void Tracker::set_process(const Task& task, std::optional<std::int64_t> pid) {
-  if (pid && std::exchange(threads_[task.thread].pid, pid) != pid) ++identity_changes_;
+  if (!pid || std::exchange(threads_[task.thread].pid, pid) == pid) return;
+  ++identity_changes_;
+  ++thread_changes_;
 }
 
 void Tracker::announce_task(const EventContext& now) {
@@ -187,6 +190,7 @@ void Tracker::take_over(const EventContext& now, Task& old, Task& task) {
   task.mode = old.mode;
   set_numbering(task, old.is_32_bit);
   task.is_recorded |= old.is_recorded;
+  ++thread_changes_;
   use_table(task, old.files);
   task.has_exited = false;
   task.off_cpu_since = task.last_woken_at = now.time;

@@ -47,6 +47,7 @@ void Tracker::change_current(Cpu& cpu, TaskId next, Time time, Status status, bo
   end_slice(cpu, time, status, is_slice_known);
   time = cpu.slice_begin;
   const TaskId previous = std::exchange(cpu.current, next);
+  ++thread_changes_;
   cpu.current_tid = next == none ? -1 : state_.tasks[next].tid;
   cpu.completed_in_stay = cpu.completed_in_interrupt = -1;
   if (previous != none) {

@@ -37,6 +37,7 @@ Tracker::Tracker(std::shared_ptr<Bindings> bindings, TimeRange range, Tallies& t
       state_{resume_from != nullptr ? resume_from->state : initial_state(*bindings_)},
       threads_{state_.machines.size()},
       tallies_{&tallies},
+      running_(bindings_->sources.size()),
       losses_(state_.machines.size()),
       unrecorded_hard_{bindings_->names.get("interrupt", false)},
       unrecorded_soft_{bindings_->names.get("softirq", false)} {
@@ -131,6 +132,7 @@ void Tracker::connect(Setup& setup, Follow topics) {
   // Each of these is written only if it changes, since a store holds later loads back.
   if (now.binding.shows_own_work && task != nullptr && !task->is_recorded) [[unlikely]] {
     task->is_recorded = true;
+    ++thread_changes_;
   }
   const Fact fact = now.binding.fact;
   if ((followed_and_seen_ >> static_cast<unsigned>(fact) & 1U) == 0) [[unlikely]] {
@@ -278,6 +280,14 @@ const Cpu* Tracker::find_cpu(std::uint32_t machine, unsigned number) const {
   const auto& cpus = state_.machines[machine].cpus;
   const auto found = cpus.find(number);
   return found == cpus.end() ? nullptr : &state_.cpus[found->second];
+}
+
+const Tracker::Running* Tracker::find_running(std::uint32_t tracefile) {
+  const std::uint32_t place = sources_[tracefile].cpu;
+  if (place == none) return nullptr;
+  const Task* const current = current_on(state_.cpus[place]);
+  const bool is_known = current != nullptr && is_recorded(*current);
+  return &(running_[tracefile] = {thread_changes_, is_known ? &threads_[current->thread] : nullptr});
 }
 
 const Thread* Tracker::own_thread(const Event& event, std::int64_t tid) {

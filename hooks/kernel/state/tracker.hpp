@@ -63,6 +63,12 @@ class Tracker {
     }
   };
 
+  /// The current thread of a tracefile's CPU, or null, as of some count of `thread_changes`.
+  struct Running {
+    std::uint64_t changes = 0;
+    const Thread* thread = nullptr;
+  };
+
   Tracker(std::shared_ptr<Bindings> bindings, TimeRange range, Tallies& tallies, const Checkpoint* resume_from);
 
   /// Subscribes to the events of `topics`. Listeners must have been added.
@@ -83,6 +89,14 @@ class Tracker {
   [[nodiscard]] TimeRange range() const { return range_; }
   [[nodiscard]] ThreadRegistry& threads() { return threads_; }
   [[nodiscard]] std::uint64_t identity_changes() const { return identity_changes_; }
+  /// It rises with `identity_changes`, and whenever a CPU's thread changes, or becomes known or unknown.
+  [[nodiscard]] const std::uint64_t& thread_changes() const { return thread_changes_; }
+  /// Null unless all of the tracefile is one CPU's. Hooks ask for each event, and finding out takes a chain of ten
+  /// loads.
+  [[nodiscard]] const Running* running_in(std::uint32_t tracefile) {
+    Running& known = running_[tracefile];
+    return known.changes == thread_changes_ ? &known : find_running(tracefile);
+  }
   /// Null if the machine has no such CPU.
   [[nodiscard]] const Cpu* find_cpu(std::uint32_t machine, unsigned number) const;
   /// Null once the thread is dead.
@@ -115,6 +129,7 @@ class Tracker {
  private:
   // tracker.cpp
   [[nodiscard]] bool loss_ends_in(std::span<const Event> events) const;
+  const Running* find_running(std::uint32_t tracefile);
   void follow(const Event& event);
   void follow_with_care(const Event& event, const Binding& binding);
   void apply(const EventContext& now, Task* task, const Task* current);
@@ -234,6 +249,8 @@ class Tracker {
   ThreadRegistry threads_;
   Tallies* tallies_;
   std::uint64_t identity_changes_ = 0;
+  std::uint64_t thread_changes_ = 1;
+  std::vector<Running> running_;  ///< By tracefile.
 
   /// Where the last event was, for as long as only calls follow. The next one is mostly there too. Guessing so takes a
   /// chain of six loads off each event, and many processors hold all later loads back until such a chain has ended.

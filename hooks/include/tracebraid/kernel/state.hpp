@@ -59,6 +59,9 @@ class State final : public StateHook {
   [[nodiscard]] const Thread* thread_at(const Machine& machine, std::int64_t tid, Time time) const;
   /// A number that changes whenever the name or the process of any thread does.
   [[nodiscard]] std::uint64_t identity_changes() const;
+  /// The same, but also whenever `thread_of` comes to give another thread for a CPU's events of this type.
+  /// Null if that can differ from one event to the next. It is made for `Verdict::changes`.
+  [[nodiscard]] const std::uint64_t* thread_changes(const EventType& type) const;
 
   [[nodiscard]] Status status(const Thread& thread) const;
   /// The thread's own mode first, then whatever interrupts it.
