@@ -154,6 +154,7 @@ void Plan::decide_what_matters() {
     const bool is_taken =
         kept_[hidden] != 0 || (!workers_.empty() && std::ranges::any_of(workers_.front().block_routers, takes_hidden));
     matters_.push_back(static_cast<std::uint8_t>(is_taken || verdicts_[type] != TypeVerdict::rejected));
+    hides_some_ |= matters_.back() != 0 && verdicts_[type] != TypeVerdict::accepted;
   }
   if (std::ranges::count(matters_, 0) == 0) matters_.clear();
 }
@@ -204,6 +205,10 @@ bool Plan::passes(const Event& event) const {
 }
 
 Summary Plan::mark(Block& block) const {
+  if (block.records.empty()) return {};
+  if (!hides_some_ && !block.steps_back && range_.contains(block.span.begin) && range_.contains(block.span.end))
+    return {block.records.size(), 0, TimeRange{block.records[0].time(), block.records.back().time()}};
+
   if (block.span.end > range_.end) block.keep_if([this](const Record& record) { return record.time() <= range_.end; });
   Summary summary;
   TimeRange span{latest, earliest};
@@ -226,10 +231,9 @@ Summary Plan::mark(Block& block) const {
 Summary Plan::filter_block(Block& block, unsigned worker) const {
   if (block.records.empty()) return {};
   const std::uint64_t steps_back = block.steps_back ? count_steps_back(block, range_) : 0;
-  const bool unfiltered = filters_.empty() && range_.contains(block.span.begin) && range_.contains(block.span.end);
   if (!matters_.empty())
     block.keep_if([matters = matters_.data()](const Record& record) { return matters[record.type()]; });
-  Summary summary = unfiltered ? Summary{block.records.size(), 0, block.span} : mark(block);
+  Summary summary = mark(block);
   const bool all_selected = summary.events == block.records.size();
 
   if (!workers_.empty()) {

@@ -77,6 +77,7 @@ class Plan {
   std::vector<TypeVerdict> verdicts_;  ///< By type.
   /// By type: a filter may select its events, or some hook takes them all the same. Empty if that holds for all.
   std::vector<std::uint8_t> matters_;
+  bool hides_some_ = false;  ///< Of the events that matter, a filter may reject some as they are decoded.
   bool keeps_all_ = true;
   bool keeps_none_ = true;
   bool keeps_hidden_ = false;
