@@ -82,7 +82,7 @@ class Filter final : public Hook {
       std::vector<Term> terms;
       for (const Node* conjunct : conjuncts) {
         const Term& term = terms.emplace_back(compiler.compile(*conjunct, type));
-        if (term.needs_state && reads_only_state) reads_only_state = mentions_only_threads_or(*conjunct, "cpu");
+        if (term.needs_state && reads_only_state) reads_only_state = mentions_only_threads_or(*conjunct, {"cpu"});
       }
       on_events.push_back(part_of(terms, false));
       on_state_.push_back(part_of(terms, true));

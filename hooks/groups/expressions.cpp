@@ -141,8 +141,9 @@ Expressions::Expressions(Setup& setup, std::string_view key_list, std::string_vi
   const auto needs_state = [](const Expression& one) { return one.root && mentions_thread(*one.root); };
   if (std::ranges::any_of(keys, needs_state) || (value && needs_state(*value)))
     state = &setup.require<kernel::State>(kernel::Follow::threads);
-  keys_follow_thread = std::ranges::all_of(
-      keys, [](const Expression& key) { return key.root && filter::mentions_only_threads_or(*key.root, "name"); });
+  keys_read_events = std::ranges::any_of(keys, [](const Expression& key) {
+    return !key.root || !filter::mentions_only_threads_or(*key.root, {"name", "cpu"});
+  });
 
   const auto chosen = types_in_pass(setup);
   for (Expression& key : keys) compile(key, key_role, setup.traces(), chosen, state);

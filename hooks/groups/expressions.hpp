@@ -29,7 +29,7 @@ struct Expressions {
   std::vector<Expression> keys;
   std::optional<Expression> value;
   const kernel::State* state = nullptr;  ///< Null unless they mention the current thread.
-  bool keys_follow_thread = false;       ///< They mention nothing else, but for the event's name.
+  bool keys_read_events = true;          ///< They need more of an event than its name, CPU and thread.
 };
 
 }  // namespace tracebraid::groups

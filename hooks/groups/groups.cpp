@@ -53,11 +53,18 @@ class Groups final : public Hook {
   }
 
  private:
-  /// The group of a type's latest event. Its next event is often of that group too, which spares the lookup.
-  struct Latest {
-    GroupTable::Entry* entry = nullptr;
+  /// All that decides an event's group, unless the keys read its fields or its time.
+  struct Origin {
     const kernel::Thread* thread = nullptr;
     std::uint64_t identity_changes = 0;
+    std::uint64_t cpu = 0;  ///< One more than its number, and 0 for none.
+    std::uint32_t type = 0;
+
+    bool operator==(const Origin&) const = default;
+  };
+  struct Recent {
+    Origin origin;
+    Group* group = nullptr;
   };
 
   static Expressions read_options(Setup& setup) {
@@ -84,18 +91,24 @@ class Groups final : public Hook {
   }
 
   Group& group_of(std::uint32_t type, const filter::Input& input) {
-    Latest& latest = latest_[type];
-    if (expressions_.keys_follow_thread && input.thread != nullptr) {
-      const std::uint64_t changes = expressions_.state->identity_changes();
-      if (latest.thread == input.thread && latest.identity_changes == changes) return latest.entry->second;
-      latest.identity_changes = changes;
-    }
+    // Without a kernel's thread, the words for one can mean fields.
+    if (expressions_.keys_read_events || (expressions_.state != nullptr && input.thread == nullptr))
+      return find_group(type, input);
+    const bool has_thread = input.thread != nullptr;
+    const std::uint64_t changes = has_thread ? expressions_.state->identity_changes() : 0;
+    const std::uint64_t cpu = input.cpu ? *input.cpu + std::uint64_t{1} : 0;
+    const Origin origin{input.thread, changes, cpu, type};
+    Recent& recent = recent_[(type + (cpu * 61) + (has_thread ? input.thread->index * 257 : 0)) % recent_.size()];
+    if (recent.group == nullptr || recent.origin != origin) recent = {origin, &find_group(type, input)};
+    return *recent.group;
+  }
+
+  Group& find_group(std::uint32_t type, const filter::Input& input) {
     key_.clear();
     for (const Expression& key : expressions_.keys) key_.add(evaluate(key, type, input));
-    latest.thread = input.thread;
-    if (latest.entry == nullptr || !PackedKey::Equal{}(latest.entry->first, key_.words()))
-      latest.entry = &groups_.find_or_add(key_.words());
-    return latest.entry->second;
+    GroupTable::Entry*& entry = latest_[type];
+    if (entry == nullptr || !PackedKey::Equal{}(entry->first, key_.words())) entry = &groups_.find_or_add(key_.words());
+    return entry->second;
   }
 
   [[gnu::always_inline]] static filter::Operand evaluate(const Expression& expression, std::uint32_t type,
@@ -154,7 +167,9 @@ class Groups final : public Hook {
   Expressions expressions_;
   GroupTable groups_;
   PackedKey key_;
-  std::vector<Latest> latest_;  ///< By type.
+  /// By type. Its next event is often of the same group, which spares the lookup.
+  std::vector<GroupTable::Entry*> latest_;
+  std::array<Recent, 1024> recent_;
 };
 
 }  // namespace
