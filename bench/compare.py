@@ -138,7 +138,7 @@ def compare_peers(trace: Path, scratch: Path) -> None:
         commands[f"tracebraid {options}"] = [TRACEBRAID, *options.split(), trace]
     commands["tracebraid stats --plugin writers.cpp"] = [TRACEBRAID, "stats", "--plugin", PLUGIN, trace]
     commands["tracebraid print --event RARE"] = [TRACEBRAID, "print", "--event", rare, trace]
-    commands["tracebraid print --comm ping"] = [TRACEBRAID, "print", "--filter", 'comm == "ping"', trace]
+    commands["tracebraid print --filter THREAD"] = [TRACEBRAID, "print", "--filter", 'comm == "ping"', trace]
     commands["tracebraid report"] = [TRACEBRAID, "report", trace, "-o", scratch / "report.html"]
     commands["tracebraid export"] = [TRACEBRAID, "export", trace, "-o", os.devnull]
     run_once([TRACEBRAID, "hooks", "--plugin", PLUGIN])  # Compiles it, once.
