@@ -59,8 +59,8 @@ class Layout(CommandTest):
     def test_the_library_exports_its_api_and_no_internals(self):
         symbols = subprocess.check_output(["nm", "-DC", "--defined-only", BUILD / "libtracebraid.so"], text=True)
         self.assertIn("tracebraid::kernel::State::on_syscall(", symbols)
-        internals = re.findall(r" T tracebraid::(?:ctf|ftrace|perf|ltt|text|filter|Pipeline|kernel::Tracker)::.*", symbols)
-        self.assertEqual(internals, [])
+        internal = r" T tracebraid::(?:ctf|ftrace|perf|ltt|text|filter|Pipeline|kernel::Tracker)::.*"
+        self.assertEqual(re.findall(internal, symbols), [])
 
     def test_the_command_loads_no_library_from_the_current_folder(self):
         (self.scratch / "libtbb.so.12").write_text("no library")
