@@ -22,7 +22,7 @@ void BlockSchedule::queue(std::uint32_t rank, std::uint32_t number) {
 
 std::optional<BlockTurn> BlockSchedule::next(const Demand& demand) {
   if (!demand.wanted) return std::nullopt;
-  constexpr std::uint64_t bytes_per_thread = 2U << 20;
+  constexpr std::uint64_t bytes_per_thread = 512U << 10;
   const std::uint64_t budget_bytes = bytes_per_thread * threads_;
 
   // Many blocks may end at once. Their successors wait for their memory, or the peak would grow with each such chance.
