@@ -24,12 +24,13 @@ foreach(script IN LISTS scripts)
 endforeach()
 configure_file(command/embedded.cpp.in ${embedded} @ONLY)
 
-# All but main, so that tests and benchmarks can call it.
+# All but main, so that tests and benchmarks can call it. Its users link to the library or to its internals, not both.
 add_library(tracebraid_commands STATIC ${sources})
 tracebraid_compile_by_folder(tracebraid_commands)
 target_sources(tracebraid_commands PRIVATE ${embedded})
 target_include_directories(tracebraid_commands PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_link_libraries(tracebraid_commands PUBLIC tracebraid fmt::fmt
+target_include_directories(tracebraid_commands PUBLIC $<TARGET_PROPERTY:tracebraid,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(tracebraid_commands PUBLIC fmt::fmt
                       PRIVATE absl::flat_hash_map absl::flat_hash_set Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::isal TBB::tbb Threads::Threads)
 file(RELATIVE_PATH bin_to_include ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
@@ -38,7 +39,7 @@ target_include_directories(tracebraid_commands PRIVATE ${CMAKE_CURRENT_BINARY_DI
 
 add_executable(tracebraid_command command/main.cpp)
 add_executable(Tracebraid::command ALIAS tracebraid_command)
-target_link_libraries(tracebraid_command PRIVATE tracebraid_commands)
+target_link_libraries(tracebraid_command PRIVATE tracebraid_commands tracebraid)
 # One search path serves the build and the installation. To leave room for another, CMake would end it in an empty
 # entry, which loads libraries from wherever the user stands: perhaps inside someone else's trace.
 set_target_properties(tracebraid_command PROPERTIES OUTPUT_NAME tracebraid EXPORT_NAME command
