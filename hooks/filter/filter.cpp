@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <tracebraid/builtin.hpp>
 #include <tracebraid/error.hpp>
 #include <tracebraid/text.hpp>
@@ -77,12 +78,12 @@ class Filter final : public Hook {
     add_conjuncts(root_, conjuncts);
     Compiler compiler{setup.traces(), state_};
     std::vector<Term> on_events;
-    bool reads_only_state = true;
+    std::set<const Node*> needing_state;
     for (const EventType* type : setup.traces().types()) {
       std::vector<Term> terms;
       for (const Node* conjunct : conjuncts) {
-        const Term& term = terms.emplace_back(compiler.compile(*conjunct, type));
-        if (term.needs_state && reads_only_state) reads_only_state = mentions_only_threads_or(*conjunct, {"cpu"});
+        terms.push_back(compiler.compile(*conjunct, type));
+        if (terms.back().needs_state) needing_state.insert(conjunct);
       }
       on_events.push_back(part_of(terms, false));
       on_state_.push_back(part_of(terms, true));
@@ -95,6 +96,8 @@ class Filter final : public Hook {
       if (!term.compute) return {term.constant.is_true(), {}, false};
       return {true, [term](const Event& event) { return term({&event, event.cpu(), nullptr}).is_true(); }, false};
     });
+    const bool reads_only_state = std::ranges::all_of(
+        needing_state, [](const Node* conjunct) { return mentions_only_threads_or(*conjunct, {"cpu"}); });
     setup.filter([this, reads_only_state](const EventType& type) -> Verdict {
       if (!on_state_[type.index].compute) return {};
       const auto test = [this](const Event& event) { return holds_on_state(event, state_->thread_of(event)); };
