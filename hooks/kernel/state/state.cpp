@@ -57,10 +57,8 @@ Tracker& State::tracker() const { return parts_->tracker ? *parts_->tracker : pa
 void State::follow(Follow topics) const { parts_->topics = parts_->topics | topics; }
 
 const Thread* State::running(const Machine& machine, unsigned cpu) const {
-  const KernelState& state = tracker().state();
   const Cpu* const found = tracker().find_cpu(machine.index, cpu);
-  if (found == nullptr || found->current == none || !tracker().is_recorded(state.tasks[found->current])) return nullptr;
-  return &tracker().threads()[state.tasks[found->current].thread];
+  return found != nullptr ? tracker().running_on(*found) : nullptr;
 }
 
 const Thread* State::running(const Event& event) const {

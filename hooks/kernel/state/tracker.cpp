@@ -282,12 +282,16 @@ const Cpu* Tracker::find_cpu(std::uint32_t machine, unsigned number) const {
   return found == cpus.end() ? nullptr : &state_.cpus[found->second];
 }
 
+const Thread* Tracker::running_on(const Cpu& cpu) const {
+  if (cpu.current == none) return nullptr;
+  const Task& current = state_.tasks[cpu.current];
+  return is_recorded(current) ? &threads_[current.thread] : nullptr;
+}
+
 const Tracker::Running* Tracker::find_running(std::uint32_t tracefile) {
   const std::uint32_t place = sources_[tracefile].cpu;
   if (place == none) return nullptr;
-  const Task* const current = current_on(state_.cpus[place]);
-  const bool is_known = current != nullptr && is_recorded(*current);
-  return &(running_[tracefile] = {thread_changes_, is_known ? &threads_[current->thread] : nullptr});
+  return &(running_[tracefile] = {thread_changes_, running_on(state_.cpus[place])});
 }
 
 const Thread* Tracker::own_thread(const Event& event, std::int64_t tid) {

@@ -97,6 +97,8 @@ class Tracker {
     Running& known = running_[tracefile];
     return known.changes == thread_changes_ ? &known : find_running(tracefile);
   }
+  /// Null where the recording cannot tell.
+  [[nodiscard]] const Thread* running_on(const Cpu& cpu) const;
   /// Null if the machine has no such CPU.
   [[nodiscard]] const Cpu* find_cpu(std::uint32_t machine, unsigned number) const;
   /// Null once the thread is dead.
