@@ -57,7 +57,7 @@ class Groups final : public Hook {
   struct Origin {
     const kernel::Thread* thread = nullptr;
     std::uint64_t identity_changes = 0;
-    std::uint64_t cpu = 0;  ///< One more than its number, and 0 for none.
+    std::optional<unsigned> cpu;
     std::uint32_t type = 0;
 
     bool operator==(const Origin&) const = default;
@@ -96,9 +96,9 @@ class Groups final : public Hook {
       return find_group(type, input);
     const bool has_thread = input.thread != nullptr;
     const std::uint64_t changes = has_thread ? expressions_.state->identity_changes() : 0;
-    const std::uint64_t cpu = input.cpu ? *input.cpu + std::uint64_t{1} : 0;
-    const Origin origin{input.thread, changes, cpu, type};
-    Recent& recent = recent_[(type + (cpu * 61) + (has_thread ? input.thread->index * 257 : 0)) % recent_.size()];
+    const Origin origin{input.thread, changes, input.cpu, type};
+    const std::uint32_t hash = type + (input.cpu.value_or(0) * 61) + (has_thread ? input.thread->index * 257 : 0);
+    Recent& recent = recent_[hash % recent_.size()];
     if (recent.group == nullptr || recent.origin != origin) recent = {origin, &find_group(type, input)};
     return *recent.group;
   }
