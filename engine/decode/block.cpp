@@ -36,7 +36,12 @@ void Block::load(std::span<const EventType* const> all_types, const Tracefile& s
   cycles.clear();
   cycle_origin = 0;
   steps_back = false;
+  decode();
+  // Blocks stay in memory for long, and a trace may have more files than a process may hold open.
+  open_file.reset();
+}
 
+void Block::decode() {
   const auto discard = [this](std::uint64_t offset_bytes, const std::string& cause) {
     truncate(0);
     holes.clear();
@@ -47,13 +52,13 @@ void Block::load(std::span<const EventType* const> all_types, const Tracefile& s
     return;
   }
   try {
-    source.trace->decoder->decode(*this);
+    tracefile->trace->decoder->decode(*this);
     first_record = records.data();
     if (records.empty()) return;
     if (records.size() > limits::block_events.most)
       throw DecodeError{"the block is " + limits::block_events.exceeded()};
     measure();
-    if (source.trace->correction) correct(*source.trace->correction);
+    if (const auto& correction = tracefile->trace->correction) correct(*correction);
     if (records[0].time() < info().start) throw DecodeError{"the block has changed since the trace was opened"};
   } catch (const DecodeError& error) {
     discard(error.position_bits / 8, error.what());
@@ -110,11 +115,14 @@ void Block::resize(std::uint64_t size_bytes) {
   data = bytes.data();
 }
 
+const File& Block::file() {
+  if (!open_file) open_file = std::make_shared<const File>(tracefile->files[info().file]);
+  return *open_file;
+}
+
 bool Block::read() {
   resize(info().size_bytes);
-  // Opened anew for each block, so that a trace may have more files than a process may hold open.
-  const File file{tracefile->files[info().file]};
-  resize(file.read(info().offset_bytes, bytes.span()));
+  resize(file().read(info().offset_bytes, bytes.span()));
   return bytes.size() == info().size_bytes;
 }
 

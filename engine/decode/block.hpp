@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,6 +15,7 @@
 namespace tracebraid {
 
 using detail::Record;
+class File;
 
 /// A decoded block: its bytes, and where each event lies in them. Its events point to it, so it never moves.
 struct Block : detail::BlockView {
@@ -29,6 +31,9 @@ struct Block : detail::BlockView {
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
   ~Block() = default;
+
+  /// Set this for one `load`, if the block's file is open already.
+  std::shared_ptr<const File> open_file;
 
   Buffer<std::uint8_t> bytes;
   Buffer<Record> records;
@@ -96,6 +101,8 @@ struct Block : detail::BlockView {
   [[nodiscard]] const BlockInfo& info() const { return tracefile->blocks[number]; }
   /// Sets the size of `bytes`, keeping its contents, and pads it. Throws `DecodeError` past the block size limit.
   void resize(std::uint64_t size_bytes);
+  /// The file that `info()` names. Throws `Error` if it cannot be opened.
+  const File& file();
   /// Fills `bytes` from the place that `info()` gives. Returns false if the file ends too soon.
   bool read();
   void add_loss(std::size_t before_index, std::optional<std::uint64_t> lost, std::uint64_t offset_bytes);
@@ -135,6 +142,7 @@ struct Block : detail::BlockView {
   void make_room(std::size_t count);
   /// For one more record and its end, after the first `count`.
   void make_room_for_end(std::size_t count);
+  void decode();
   void measure();
   void correct(const ClockCorrection& correction);
 };

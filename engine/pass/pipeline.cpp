@@ -26,6 +26,7 @@ Pipeline::Pipeline(Plan& plan, Arena& arena, unsigned threads)
     : plan_{&plan},
       threads_{threads},
       arena_{&arena},
+      files_{plan.needed_blocks()},
       merger_{plan.traces(), plan.needed_blocks(), plan.pass().resume.value_or(earliest)},
       gaps_{plan.traces(), plan.tracefiles(), plan.listens_for_gaps(), plan.pass().end.value_or(latest)},
       schedule_{plan.traces(), plan.needed_blocks(), threads},
@@ -130,6 +131,7 @@ void Pipeline::decode(Lock& lock, WorkerPool& pool, unsigned worker) {
     arrival.failure = failure_of([&] {
       const Tracefile& tracefile = *plan_->traces().tracefiles()[turn.rank];
       auto block = blocks_.take(tracefile.blocks[turn.number].size_bytes, worker);
+      block->open_file = files_.of(tracefile, turn.number);
       block->load(plan_->traces(), tracefile, turn.number);
       arrival.decoded = Decoded::of(*block);
       arrival.summary = plan_->filter_block(*block, worker);

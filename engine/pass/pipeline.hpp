@@ -8,6 +8,7 @@
 #include "engine/pass/block_pool.hpp"
 #include "engine/pass/block_schedule.hpp"
 #include "engine/pass/gap_queue.hpp"
+#include "engine/pass/open_files.hpp"
 #include "engine/pass/plan.hpp"
 #include "engine/pass/worker_pool.hpp"
 
@@ -66,6 +67,7 @@ class Pipeline {
   unsigned threads_;
   Arena* arena_;
   BlockPool blocks_{*arena_};
+  OpenFiles files_;
   std::deque<WindowMerger> window_mergers_;
 
   // For the thread that cuts.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -58,6 +59,18 @@ std::string File::read(std::uint64_t offset, std::uint64_t most_bytes) const {
   std::string bytes(std::min(most_bytes, size_ - std::min(offset, size_)), '\0');
   bytes.resize(read(offset, {reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()}));
   return bytes;
+}
+
+void File::expect_reads_in_order() const { ::posix_fadvise(descriptor_, 0, 0, POSIX_FADV_SEQUENTIAL); }
+
+bool File::is_only_on_disk(std::uint64_t offset) const {
+  char byte = 0;
+  const iovec into{&byte, 1};
+  return ::preadv2(descriptor_, &into, 1, static_cast<off_t>(offset), RWF_NOWAIT) < 0 && errno == EAGAIN;
+}
+
+void File::evict(std::uint64_t offset, std::uint64_t size_bytes) const {
+  ::posix_fadvise(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size_bytes), POSIX_FADV_DONTNEED);
 }
 
 std::string read_metadata_file(const std::filesystem::path& path) {

@@ -26,6 +26,14 @@ class File {
   std::size_t read(std::uint64_t offset, std::span<std::uint8_t> into) const;
   [[nodiscard]] std::string read(std::uint64_t offset, std::uint64_t most_bytes) const;
 
+  // These concern only the kernel's page cache, and never fail.
+
+  void expect_reads_in_order() const;
+  /// False also if the file system does not tell.
+  [[nodiscard]] bool is_only_on_disk(std::uint64_t offset) const;
+  /// Drops the whole pages in a range from the cache.
+  void evict(std::uint64_t offset, std::uint64_t size_bytes) const;
+
  private:
   std::filesystem::path path_;
   int descriptor_;

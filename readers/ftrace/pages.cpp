@@ -111,8 +111,7 @@ void PageDecoder::decode_page(Block& block, std::uint64_t begin, const CpuData& 
 }
 
 bool PageDecoder::read_chunks(Block& block) const {
-  const File file{block.tracefile->files.front()};
-  ByteReader in{file.read(block.info().offset_bytes, block.info().size_bytes), order_, "a compressed chunk"};
+  ByteReader in{block.file().read(block.info().offset_bytes, block.info().size_bytes), order_, "a compressed chunk"};
   while (in.remaining() != 0) {
     const std::uint32_t packed_bytes = in.u32();
     const std::uint32_t unpacked_bytes = in.u32();

@@ -80,7 +80,7 @@ SampleDecoder::SampleDecoder(Recording recording, SampleIndex index, std::vector
 }
 
 void SampleDecoder::gather(Block& block) const {
-  const File file{block.tracefile->files[block.info().file]};
+  const File& file = block.file();
   block.resize(block.info().size_bytes);
   auto room = block.bytes.span();
   for (const Stretch& stretch : index_.contents[block.info().token]) {
