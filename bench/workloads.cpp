@@ -73,8 +73,9 @@ void Workload::write(const writers::Format& format, const std::filesystem::path&
                                            .cpus = cpus + idle_cpus,
                                            .block_bytes = has_fixed_blocks || idle_cpus != 0 ? block_bytes : 4096,
                                            .properties = {{"domain", "kernel"}}});
+  const bool has_short_events = &format == &writers::ctf || &format == &writers::prototype;
   const std::size_t per_block =
-      std::min<std::uint64_t>(block_bytes / (&format == &writers::ctf ? 23 : 44), (events / cpus) + 1);
+      std::min<std::uint64_t>(block_bytes / (has_short_events ? 23 : 44), (events / cpus) + 1);
   std::vector<Cpu> all;
   for (unsigned cpu = 0; cpu < cpus; ++cpu) all.emplace_back(cpu, *this);
   writers::Chunk chunk;

@@ -8,6 +8,8 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-sign-conversion)
 # Fused multiply-add would round times differently from one machine to the next.
 add_compile_options(-ffp-contract=off)
+# These let a loop that is marked `omp simd` be vectorised although it compares reals. Neither changes a result.
+add_compile_options(-fopenmp-simd -fno-trapping-math)
 add_compile_options(-fno-semantic-interposition -fvisibility-inlines-hidden "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # False alarms inside std::string, GCC bug 105329.

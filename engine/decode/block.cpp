@@ -144,12 +144,14 @@ void Block::refuse_zeroed_events() const {
   // Storage fails in whole sectors, so probing sparsely finds it, and costs next to nothing.
   constexpr std::size_t stride_bytes = 256;
   const auto end_of = [this](const Record& record) { return end_bits(record); };
-  for (std::size_t at = 0; at + stride_bytes <= bytes.size(); at += stride_bytes) {
+  if (records.empty()) return;
+  const std::size_t used_bytes = (end_of(records.back()) + 7) / 8;
+  for (std::size_t at = 0; at < used_bytes && at + stride_bytes <= bytes.size(); at += stride_bytes) {
     const auto word = [&](std::size_t index) {
       return tracebraid::load<std::uint64_t>(data + at + (index * 8), native_order);
     };
     if ((word(0) | word(1)) != 0 || (word(2) | word(3) | word(4) | word(5) | word(6) | word(7)) != 0) continue;
-    const auto* const nonzero = std::find_if(data + at, data + bytes.size(), [](auto byte) { return byte != 0; });
+    const auto* const nonzero = std::find_if(data + at, data + used_bytes, [](auto byte) { return byte != 0; });
     const auto zeros_end = static_cast<std::size_t>(nonzero - data);
     // Two events in a row lie wholly in the zeros, stamps and all, if three end there.
     const Record* first = std::ranges::lower_bound(records, at * 8, {}, &Record::begin_bits);

@@ -11,6 +11,7 @@
 
 #include "engine/decode/walker.hpp"
 #include "engine/support/buffer.hpp"
+#include "engine/support/vectors.hpp"
 
 namespace tracebraid {
 
@@ -120,21 +121,27 @@ struct Block : detail::BlockView {
   std::span<Record> extend(std::size_t count);
   [[nodiscard]] std::uint32_t route_of(std::uint32_t type_in_trace) const { return 2 * (first_type + type_in_trace); }
 
-  /// For a decoder that wrote cycles in place of times.
+  /// For a decoder that wrote cycles in place of times. `to_time` is fastest if it has no branch.
   template <class ToTime>
   void convert_cycles(const ToTime& to_time) {
     cycles.resize(records.size());
-    // With copies, which the compiler need not reload after each store.
-    const ToTime convert = to_time;
-    std::uint64_t* saved = cycles.data();
-    std::int64_t previous = earliest.count();
-    bool falls = false;
-    for (Record& record : records) {
-      const auto stamp = *saved++ = static_cast<std::uint64_t>(record.time_ns);
-      record.time_ns = Time{convert(stamp)}.count();
-      falls |= record.time_ns < std::exchange(previous, record.time_ns);
-    }
-    steps_back |= falls;
+    steps_back |= run_vectorised([&] {
+      // With copies, which the compiler need not reload after each store.
+      const ToTime convert = to_time;
+      const std::size_t count = records.size();
+      Record* const all = records.data();
+      std::uint64_t* const saved = cycles.data();
+#pragma omp simd
+      for (std::size_t index = 0; index < count; ++index) {
+        saved[index] = static_cast<std::uint64_t>(all[index].time_ns);
+        all[index].time_ns = Time{convert(saved[index])}.count();
+      }
+      std::int64_t falls = 0;
+#pragma omp simd reduction(| : falls)
+      for (std::size_t index = 1; index < count; ++index)
+        falls |= static_cast<std::int64_t>(all[index].time_ns < all[index - 1].time_ns);
+      return falls != 0;
+    });
   }
 
  private:

@@ -64,6 +64,14 @@ std::shared_ptr<const FieldType> settled(FieldType type) {
   return std::make_shared<const FieldType>(std::move(type));
 }
 
+std::optional<Layout::LoneField> Layout::lone_field() const {
+  const auto is_whole_bytes = [](std::uint64_t bits) { return bits % 8 == 0 && bits < limits::block_size.most; };
+  if (steps.size() != 1) return std::nullopt;
+  const Step& step = steps.front();
+  if (step.alignment_bits > 8 || !is_whole_bytes(step.skip_bits) || !is_whole_bytes(tail_bits)) return std::nullopt;
+  return LoneField{&step, static_cast<std::uint32_t>(step.skip_bits / 8), static_cast<std::uint32_t>(tail_bits / 8)};
+}
+
 void LayoutBuilder::align(std::uint32_t alignment_bits) {
   if (known_alignment_bits_ == 0) {
     layout_.alignment_bits = known_alignment_bits_ = alignment_bits;

@@ -26,7 +26,14 @@ struct Layout {
   std::vector<Step> steps;
   std::uint64_t tail_bits = 0;  ///< Fixed fields after the last step.
 
+  /// The one field of varying size among fixed ones, with no padding that depends on it.
+  struct LoneField {
+    const Step* step;
+    std::uint32_t before_bytes, after_bytes;
+  };
+
   [[nodiscard]] bool is_fixed() const { return steps.empty(); }
+  [[nodiscard]] std::optional<LoneField> lone_field() const;
 
   void skip(Walker& walker) const {
     for (const Step& step : steps) {

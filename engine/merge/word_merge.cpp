@@ -1,8 +1,9 @@
 #include "engine/merge/word_merge.hpp"
 
 #include <bit>
-#include <cstdlib>
 #include <vector>
+
+#include "engine/support/vectors.hpp"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -161,10 +162,7 @@ std::span<const WordMerge> WordMerge::supported() {
   return all;
 }
 
-const WordMerge& WordMerge::chosen() {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment.
-  return std::getenv("TRACEBRAID_NO_VECTORS") != nullptr ? supported().back() : supported().front();
-}
+const WordMerge& WordMerge::chosen() { return may_use_vectors() ? supported().front() : supported().back(); }
 
 }  // namespace tracebraid
 

@@ -42,7 +42,7 @@ std::uint64_t PageDecoder::read_records(Block& block, std::uint64_t position, st
   const auto origin = static_cast<std::uint64_t>(block.cycle_origin);
   EventWriter writer{block};
   return ring::walk<Order>(data, position, end, stamp, [&](std::uint64_t at, std::uint64_t begin, std::uint64_t next) {
-    writer.add(at + origin, records_.check(data, begin, next, has_printk), begin * 8, next * 8);
+    writer.add(at + origin, records_.check(data, begin, next, Order, has_printk), begin * 8, next * 8);
   });
 }
 

@@ -6,6 +6,23 @@
 
 namespace tracebraid::ftrace {
 
+RecordTable::Record RecordTable::Record::of(const Layout& layout, std::uint32_t type) {
+  if (layout.is_fixed() && layout.tail_bits / 8 < limits::block_size.most)
+    return {type, static_cast<std::uint32_t>(layout.tail_bits / 8)};
+  constexpr std::uint32_t word_bytes = 4;
+  const auto lone = layout.lone_field();
+  if (!lone || lone->step->then != Layout::Step::Then::field || lone->before_bytes + word_bytes > 0xFFFF) return {type};
+  const FieldType& field = *lone->step->type;
+  const bool is_relative = field.extent == Extent::relative;
+  if (field.kind != Kind::string || (field.extent != Extent::located && !is_relative)) return {type};
+  const std::uint32_t word_end = lone->before_bytes + word_bytes;
+  return {.type = type,
+          .fixed_bytes = word_end + lone->after_bytes,
+          .word_mask = ~std::uint32_t{0},
+          .word_byte = static_cast<std::uint16_t>(lone->before_bytes),
+          .origin_byte = static_cast<std::uint16_t>(is_relative ? word_end : 0)};
+}
+
 RecordTable::RecordTable(const TracingData& data, bool names_systems, std::vector<EventType>& types)
     : order_{data.order}, long_bytes_{data.long_bytes}, printk_formats_{data.printk_formats} {
   for (const EventFormat& format : data.formats) {
@@ -19,15 +36,13 @@ RecordTable::RecordTable(const TracingData& data, bool names_systems, std::vecto
     records_.resize(std::max<std::size_t>(records_.size(), format.id + 1));
     layouts_.resize(records_.size());
     layouts_[format.id] = stored;
-    const bool is_fixed = stored->layout->is_fixed() && stored->layout->tail_bits / 8 < limits::block_size.most;
-    records_[format.id] = {is_fixed ? static_cast<std::uint32_t>(stored->layout->tail_bits / 8) : Record{}.sure_bytes,
-                           index};
+    records_[format.id] = Record::of(*stored->layout, index);
 
     const auto* const address = format.find(format.name == "bputs" ? "str" : "fmt");
     if (format.system == "ftrace" && (format.name == "bprint" || format.name == "bputs") && address != nullptr &&
         address->size_bytes == long_bytes_) {
       printks_.push_back({index, address->offset_bytes, format.name == "bprint"});
-      records_[format.id].sure_bytes = Record{}.sure_bytes;
+      records_[format.id] = {index};
       EventFormat rendered = format;
       std::erase_if(rendered.fields,
                     [address](const auto& field) { return field.offset_bytes >= address->offset_bytes; });

@@ -116,12 +116,19 @@ EventType& PayloadTable::add(Trace& trace, std::uint32_t id, std::string name, F
   type.payload = settled(std::move(fields));
   compile(type);
   payloads_.resize(std::max<std::size_t>(payloads_.size(), std::size_t{id} + 1));
-  payloads_[id] = {static_cast<std::uint32_t>(trace.types.size() - 1),
-                   type.layout->alignment_bits / 8,
-                   type.layout->tail_bits / 8,
-                   type.layout->is_fixed(),
-                   type.layout,
-                   type.payload};
+  const Layout& layout = *type.layout;
+  Payload& payload = payloads_[id] = {.type = static_cast<std::uint32_t>(trace.types.size() - 1),
+                                      .alignment_bytes = layout.alignment_bits / 8,
+                                      .fixed_bytes = layout.tail_bits / 8,
+                                      .is_fixed = layout.is_fixed(),
+                                      .layout = type.layout,
+                                      .fields = type.payload};
+  if (layout.is_fixed() && layout.tail_bits / 8 < limits::block_size.most) {
+    payload.least_bytes = static_cast<std::uint32_t>(layout.tail_bits / 8);
+  } else if (const auto lone = layout.lone_field(); lone && lone->step->then == Layout::Step::Then::string) {
+    payload.from_terminator_bytes = 1 + lone->after_bytes;
+    payload.least_bytes = lone->before_bytes + payload.from_terminator_bytes;
+  }
   return type;
 }
 

@@ -47,8 +47,9 @@ struct SplitClock {
   Time start = scale(start_cycles);
 
   Time operator()(std::uint64_t cycles) const {
-    if (cycles < start_cycles) return start - scale(start_cycles - cycles);
-    return start + std::min(scale(cycles - start_cycles), Time::max() - start);
+    const bool is_earlier = cycles < start_cycles;
+    const std::int64_t distance_ns = scale(is_earlier ? start_cycles - cycles : cycles - start_cycles).count();
+    return start + Time{is_earlier ? -distance_ns : std::min(distance_ns, (Time::max() - start).count())};
   }
 };
 
@@ -82,9 +83,18 @@ class PayloadTable {
     std::uint32_t alignment_bytes = 1;
     std::uint64_t fixed_bytes = 0;
     bool is_fixed = false;
+    /// If the payload has one string, and otherwise only fixed fields: all but the string's characters, and what
+    /// follows them. A fixed payload has 0 for the second.
+    std::uint32_t least_bytes = ~std::uint32_t{0};
+    std::uint32_t from_terminator_bytes = 0;
     std::shared_ptr<const Layout> layout;
     std::shared_ptr<const FieldType> fields;
 
+    /// A quick test for formats that store a payload's size. If it fails, `end_from` has the answer.
+    [[nodiscard]] bool surely_fits(const std::uint8_t* begin, std::uint64_t size_bytes) const {
+      // No branch on whether there is a string, which could not be predicted.
+      return size_bytes >= least_bytes && begin[size_bytes - from_terminator_bytes] * from_terminator_bytes == 0;
+    }
     /// Where a payload that starts at `begin` ends. Throws `DecodeError` if that is past `end`. All are in bytes.
     [[nodiscard]] std::uint64_t end_from(const std::uint8_t* data, std::uint64_t begin, std::uint64_t end) const {
       if (is_fixed && begin + fixed_bytes <= end) [[likely]] {

@@ -18,14 +18,29 @@ Time read_time_of_day(ByteReader& in) {
   return time_of_day(seconds, std::chrono::microseconds{in.u64() & low_mask(32)});
 }
 
-/// Reads an event's stamp, and moves past it.
-inline std::uint64_t read_stamp(const std::uint8_t* data, const FacilityHeader& header, std::uint64_t& position,
-                                std::uint64_t cycles) {
-  position = align_up(position, header.padding.for_size(header.word_bytes));
-  if (!header.has_short_stamps) return load<std::uint64_t>(data + std::exchange(position, position + 8), header.order);
-  const auto stamp = load<std::uint32_t>(data + std::exchange(position, position + 4), header.order);
-  return header.has_counter ? extend_counter(cycles, stamp, low_mask(32)) : stamp;
-}
+/// Where the parts of an event lie, counted from its start, which is aligned.
+struct EventShape {
+  explicit EventShape(const FacilityHeader& header)
+      : alignment_bytes{header.padding.for_size(header.word_bytes)},
+        id_byte{header.has_short_stamps ? 4U : 8U},
+        size_byte{id_byte + 2},
+        payload_byte{align_up(size_byte + 2, alignment_bytes)},
+        stamp_mask{low_mask(8 * id_byte)},
+        kept_cycles{header.has_counter ? ~std::uint64_t{0} : 0},
+        stamp_shift{header.order == ByteOrder::big ? 64 - (8 * id_byte) : 0} {}
+
+  /// The clock at an event, given that at the one before.
+  [[nodiscard]] std::uint64_t cycles_at(const std::uint8_t* event, ByteOrder order, std::uint64_t previous) const {
+    return extend_counter(previous & kept_cycles, load<std::uint64_t>(event, order) >> stamp_shift, stamp_mask);
+  }
+
+  std::uint64_t alignment_bytes;
+  std::uint32_t id_byte, size_byte;
+  std::uint64_t payload_byte;
+  std::uint64_t stamp_mask;
+  std::uint64_t kept_cycles;  ///< Without a counter, each stamp stands by itself.
+  std::uint32_t stamp_shift;
+};
 
 Time after_block_began(const FacilityHeader& header, std::uint64_t stamp) {
   return header.begin_time + std::chrono::microseconds{stamp};
@@ -99,14 +114,15 @@ void FacilityDecoder::index(Tracefile& tracefile) const {
     std::string bytes = file.read(offset, FacilityHeader::most_bytes + padding_bytes);
     const FacilityHeader header{bytes};
     bytes.resize(FacilityHeader::most_bytes + padding_bytes);
-    std::uint64_t position = header.size_bytes;
+    const EventShape shape{header};
+    const std::uint64_t first = align_up(header.size_bytes, shape.alignment_bytes);
     const std::uint64_t stamp =
-        read_stamp(reinterpret_cast<const std::uint8_t*>(bytes.data()), header, position, header.begin_cycles);
+        shape.cycles_at(reinterpret_cast<const std::uint8_t*>(&bytes[first]), header.order, header.begin_cycles);
     probed = {0, offset, std::min<std::uint64_t>(header.used_bytes, file.size() - offset),
               header.has_counter ? clock(stamp) : after_block_began(header, stamp),
               header.has_counter ? clock(header.end_cycles) : header.end_time};
     if (header.has_counter ? header.end_cycles == 0 : header.end_time == Time{}) probed.end = earliest;
-    has_events = header.used_bytes > align_up(header.size_bytes, header.padding.for_size(header.word_bytes));
+    has_events = header.used_bytes > first;
     if (offset == 0 && header.is_flight_recorder)
       tracefile.recorded.begin = header.has_counter ? clock(header.begin_cycles) : header.begin_time;
     return BlockChain::Size{header.used_bytes, header.total_bytes};
@@ -115,27 +131,33 @@ void FacilityDecoder::index(Tracefile& tracefile) const {
                [&] { return has_events; });
 }
 
-void FacilityDecoder::read_events(Block& block, const FacilityHeader& block_header) const {
+template <ByteOrder Order>
+void FacilityDecoder::read_events(Block& block, const FacilityHeader& header) const {
   constexpr std::uint64_t too_large = 0xFFFF;
-  const FacilityHeader header = block_header;
+  const EventShape shape{header};
   const std::uint8_t* const data = block.data;
   const std::uint64_t end = std::min<std::uint64_t>(header.used_bytes, block.bytes.size());
   std::uint64_t cycles = header.begin_cycles;
   EventWriter writer{block};
   for (std::uint64_t position = header.size_bytes; position < end;) {
     const std::uint64_t start = position;
-    cycles = read_stamp(data, header, position, cycles);
-    const std::uint32_t id = id_of(data[position], data[position + 1]);
-    std::uint64_t size = load<std::uint16_t>(data + position + 2, header.order);
-    const std::uint64_t begin = align_up(position + 4, header.padding.for_size(header.word_bytes));
-    if (begin + (size == too_large ? 0 : size) > end)
-      throw DecodeError{"an event runs past the end of the block", start * 8, true};
-    const auto* const payload = size == too_large ? &payloads.at(id, start) : payloads.find(id);
-    if (payload != nullptr) {
-      // A payload's padding counts from its own start. It may be shorter than its header says, as a union is.
-      const std::uint64_t needed = payload->end_from(data + begin, 0, size == too_large ? end - begin : size);
-      if (size == too_large) size = needed;
+    position = align_up(position, shape.alignment_bytes);
+    cycles = shape.cycles_at(data + position, Order, cycles);
+    const std::uint32_t id = load<std::uint16_t>(data + position + shape.id_byte, ByteOrder::big);
+    std::uint64_t size = load<std::uint16_t>(data + shape.size_byte + position, Order);
+    const std::uint64_t begin = position + shape.payload_byte;
+    const auto* const payload = payloads.find(id);
+    if (payload != nullptr && size != too_large && begin + size <= end && payload->surely_fits(data + begin, size))
+        [[likely]] {
       writer.add(cycles, payload->type, begin * 8, (begin + size) * 8);
+    } else if (begin + (size == too_large ? 0 : size) > end) {
+      throw DecodeError{"an event runs past the end of the block", start * 8, true};
+    } else if (payload != nullptr || size == too_large) {
+      // A payload's padding counts from its own start. It may be shorter than its header says, as a union is.
+      const auto& known = payloads.at(id, start);
+      const std::uint64_t needed = known.end_from(data + begin, 0, size == too_large ? end - begin : size);
+      if (size == too_large) size = needed;
+      writer.add(cycles, known.type, begin * 8, (begin + size) * 8);
     } else if (block.holes.empty()) {
       block.add_damage(writer.size(), start,
                        fmt::format("skipped event {} of facility {}, which no definition describes, and any like it",
@@ -150,7 +172,10 @@ void FacilityDecoder::read_events(Block& block, const FacilityHeader& block_head
 void FacilityDecoder::decode(Block& block) const {
   block.read();
   const FacilityHeader header{{reinterpret_cast<const char*>(block.data), block.bytes.size()}};
-  read_up_to_cut(block, header.used_bytes, [&] { read_events(block, header); });
+  read_up_to_cut(block, header.used_bytes, [&] {
+    header.order == ByteOrder::little ? read_events<ByteOrder::little>(block, header)
+                                      : read_events<ByteOrder::big>(block, header);
+  });
   if (!header.has_counter) {
     block.convert_cycles([&header](std::uint64_t stamp) { return after_block_began(header, stamp); });
     refuse_times_outside(block, {header.begin_time, header.end_time}, most_overshoot);

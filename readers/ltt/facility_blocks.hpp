@@ -54,6 +54,7 @@ class FacilityDecoder final : public Decoder {
   PayloadTable payloads;
 
  private:
+  template <ByteOrder Order>
   void read_events(Block& block, const FacilityHeader& header) const;
 
   ByteOrder order_;

@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 constexpr std::uint64_t block_header_bytes = 20;
 constexpr std::uint64_t trace_header_bytes = 29;
 constexpr std::uint64_t footer_bytes = 20;
+constexpr std::uint32_t id_and_stamp_bytes = 5;
 constexpr std::size_t magic_offset = 32;
 
 /// It follows the first block's header.
@@ -86,30 +87,50 @@ class PrototypeDecoder final : public Decoder {
                                        std::chrono::microseconds{1}});
   }
 
+  /// Call this once `payloads` is complete, and before decoding.
+  void pack() {
+    packed::Header header{.order = order_, .size_bytes = id_and_stamp_bytes};
+    header.place_id(0, 8);
+    header.place_time(8, 32);
+    packed_ = payloads.packed_under(header, 1U << 8);
+  }
+
   PayloadTable payloads;
 
  private:
   void read_events(Block& block, const Frame& frame) const {
-    const std::uint8_t* const data = block.data;
-    const ByteOrder order = order_;
-    const std::uint64_t end = block_bytes_ - footer_bytes;
-    const std::uint32_t first_cycles = frame.first_cycles;
-    const std::uint32_t elapsed = frame.last_cycles - first_cycles;
+    const auto read_event = [this](Walker& walker, std::uint64_t& cycles) {
+      const std::uint64_t position = walker.position / 8;
+      const auto& payload = payloads.at(walker.data[position], position);
+      cycles = extend_counter(cycles, load<std::uint32_t>(walker.data + position + 1, order_), low_mask(32));
+      walker.position = payload.end_from(walker.data, position + id_and_stamp_bytes, walker.end / 8) * 8;
+      return packed::Found{payload.type, (position + id_and_stamp_bytes) * 8};
+    };
     // The trace header counts as the first block's first event.
     const bool is_first = block.info().offset_bytes == 0;
-    std::uint64_t position = block_header_bytes + (is_first ? trace_header_bytes : 0);
-    EventWriter writer{block};
-    for (std::uint32_t number = is_first ? 1 : 0; number < frame.count; ++number) {
-      const auto& payload = payloads.at(data[position], position);
-      const std::uint32_t since_first = load<std::uint32_t>(data + position + 1, order) - first_cycles;
+    const std::uint32_t count = frame.count - std::min(frame.count, is_first ? 1U : 0U);
+    Walker walker{block.data, (block_header_bytes + (is_first ? trace_header_bytes : 0)) * 8,
+                  (block_bytes_ - footer_bytes) * 8};
+    packed::Reading reading{walker, block, frame.first_cycles, 0, read_event, count};
+    packed_.value().read(reading);
+    if (!reading.has_enough()) throw DecodeError{"the block has fewer events than its header says", walker.position};
+    block.records.resize(count);
+    undo_wraps(block, frame);
+  }
+
+  /// The counter cannot come round within a block, so a stamp that seems to do so steps back.
+  static void undo_wraps(Block& block, const Frame& frame) {
+    const std::uint32_t elapsed = frame.last_cycles - frame.first_cycles;
+    if (block.records.empty() || block.records.back().time_ns - frame.first_cycles <= elapsed) return;
+    for (Record& record : block.records) {
+      const auto since_first = static_cast<std::uint32_t>(record.time_ns - frame.first_cycles);
       if (since_first > elapsed && elapsed != 0)
-        throw DecodeError{"an event's stamp lies outside its block", position * 8};
-      const std::uint64_t begin = position + 5;
-      position = payload.end_from(data, begin, end);
-      writer.add(std::uint64_t{first_cycles} + since_first, payload.type, begin * 8, position * 8);
+        throw DecodeError{"an event's stamp lies outside its block", record.begin_bits - (8 * id_and_stamp_bytes)};
+      record.time_ns = std::int64_t{frame.first_cycles} + since_first;
     }
   }
 
+  std::optional<packed::PackedEvents> packed_;
   ByteOrder order_;
   std::uint64_t block_bytes_;
 };
@@ -150,6 +171,7 @@ Trace open_files(const fs::path& folder, const std::vector<fs::path>& found, con
     decoder->payloads.add(trace, id, "default." + event.name,
                           payload_of(event, Dialect::prototype, {.padding = {}, .order = header.order}));
   }
+  decoder->pack();
 
   std::map<unsigned, fs::path> files;
   for (const fs::path& path : found) {

@@ -190,7 +190,7 @@ class PackedEvents::Steps {
   void add_up_to(std::uint64_t bound, Reading& reading) const {
     std::array<std::uint32_t, 512> starts;
     Walker& walker = reading.walker;
-    while (walker.position < bound * 8 && walker.position < walker.end) {
+    while (walker.position < bound * 8 && walker.position < walker.end && !reading.has_enough()) {
       std::uint64_t position = walker.position / 8;
       std::size_t count = 0;
       bool goes_on = walker.position % 8 == 0;
@@ -200,7 +200,7 @@ class PackedEvents::Steps {
         if (goes_on) starts[count++] = static_cast<std::uint32_t>(std::exchange(position, next));
       }
       if (count != 0) add({starts.data(), count}, position, reading);
-      if (!goes_on) reading.add_slowly();
+      if (!goes_on && !reading.has_enough()) reading.add_slowly();
     }
   }
 
@@ -250,7 +250,7 @@ void PackedEvents::read(const Kind& steps, Reading& reading) {
       steps.add(chain.starts, chain.end, reading);
       found_bytes += chain.end - chain.starts.front();
     }
-    pays = found_bytes > size / 4;
+    pays = found_bytes > size / 4 && !reading.has_enough();
   }
   steps.add_up_to(end, reading);
 }
@@ -259,6 +259,7 @@ void PackedEvents::read(Reading& reading) const {
   using Large = KnownHeader<0, 16, 16, 32>;  // LTTng's, and LTT 2.2's.
   using Compact = KnownHeader<0, 5, 5, 27>;
   using Marker = KnownHeader<27, 5, 0, 27, true>;
+  using Prototype = KnownHeader<0, 8, 8, 32>;
   const std::uint8_t* const data = reading.walker.data;
   if (header_.order == ByteOrder::big) {
     read(Steps<ByteOrder::big, Header>{*this, header_, data}, reading);
@@ -266,6 +267,8 @@ void PackedEvents::read(Reading& reading) const {
     read(Steps<ByteOrder::little, Large>{*this, {}, data}, reading);
   } else if (Compact::is(header_)) {
     read(Steps<ByteOrder::little, Compact>{*this, {}, data}, reading);
+  } else if (Prototype::is(header_)) {
+    read(Steps<ByteOrder::little, Prototype>{*this, {}, data}, reading);
   } else if (Marker::is(header_)) {
     read(Steps<ByteOrder::little, Marker>{*this, {}, data}, reading);
   } else {

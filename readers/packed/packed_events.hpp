@@ -24,7 +24,10 @@ struct Reading {
   std::uint64_t origin;  ///< Added to cycles, to time an event.
   /// Steps over one event of any kind, and moves the clock.
   std::function<Found(Walker& walker, std::uint64_t& cycles)> read_event;
+  /// For a format that counts a block's events, and leaves anything after them. Reading stops soon after so many.
+  std::size_t enough_events = SIZE_MAX;
 
+  [[nodiscard]] bool has_enough() const { return block.records.size() >= enough_events; }
   /// Adds the next event, whatever its kind.
   void add_slowly();
 };

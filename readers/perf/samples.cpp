@@ -117,7 +117,8 @@ void SampleDecoder::add_samples(Block& block, std::size_t& offset, bool& has_pri
       writer.add(std::min(stamp, static_cast<std::uint64_t>(index_.last_time.count())), *type, at * 8, next * 8);
     } else {
       const auto [begin, end] = attribute->find_raw(sample, Order);
-      writer.add(stamp, records_.check(data, at + begin, at + end, has_printk), (at + begin) * 8, (at + end) * 8);
+      writer.add(stamp, records_.check(data, at + begin, at + end, Order, has_printk), (at + begin) * 8,
+                 (at + end) * 8);
     }
   }
 }
