@@ -18,6 +18,10 @@ void Registry::add(HookEntry entry) {
   entries_.push_back(std::move(entry));
 }
 
+void Registry::declare_light(std::string_view name) {
+  entries_[static_cast<std::size_t>(&at(name) - entries_.data())].is_light = true;
+}
+
 void Registry::yield_names() {
   for (HookEntry& entry : entries_) entry.yields_name = true;
 }

@@ -85,7 +85,8 @@ void Plan::build(unsigned workers) {
                        std::ranges::any_of(requests.gap_listeners, needs_stream);
   // With one worker nothing advances, so a profile needs a second copy of the state to measure that on.
   while (workers_.size() < std::max(workers, replays && pass().profile != nullptr ? 2U : 1U)) add_worker();
-  const std::size_t most_replicas = workers == 2 && pass().hooks_are_light ? 1 : workers_.size();
+  const auto is_light = [this](const std::string& name) { return inputs_.registry->at(name).is_light; };
+  const std::size_t most_replicas = workers == 2 && std::ranges::all_of(pass().hooks, is_light) ? 1 : workers_.size();
   for (Worker& worker : workers_) {
     if (replays && replicas_.size() < most_replicas)
       replicas_.push_back(std::make_unique<Dispatcher>(*worker.hooks, inputs_, selects_by_state_, selects_by_state_));
@@ -296,6 +297,7 @@ void Plan::end_stream(Time time) {
 
 Results Plan::finish(const Summary& summary) {
   Results results;
+  results.top = pass().top;
   results.summary = summary;
   results.summary.add(selected_);
   results.stopped_at = ordered_dispatcher_->stopped_at();

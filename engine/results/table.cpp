@@ -85,6 +85,10 @@ void Table::sort() {
   for (std::size_t index = 0; index < columns.size(); ++index) criteria.push_back({index, false});
   sort_rows(rows, criteria);
   if (keep != 0 && rows.size() > keep) rows.resize(keep);
+  for (; cut.rows_kept != 0 && rows.size() > cut.rows_kept; rows.pop_back()) {
+    ++cut.rows_dropped;
+    cut.total_dropped += as_number(rows.back()[criteria.front().column]);
+  }
 }
 
 void Summary::add(const Summary& other) {

@@ -58,12 +58,14 @@ struct Grid {
   }
 };
 
+std::uint64_t row_count(const Table& table) { return table.rows.size() + table.cut.rows_dropped; }
+
 /// Adds each row's share of the column that ranks the table, if that is a sum.
 void add_shares(Grid& grid, const Table& table) {
   const auto index =
       table.order.empty() || !table.order[0].starts_with('-') ? std::nullopt : table.column(table.order[0].substr(1));
-  if (!index || table.columns[*index].combine != Combine::sum || table.rows.size() < 2) return;
-  double total = 0;
+  if (!index || table.columns[*index].combine != Combine::sum || row_count(table) < 2) return;
+  double total = table.cut.total_dropped;
   for (const Row& row : table.rows) total += as_number(row[*index]);
   if (total <= 0) return;
   grid.to_the_left.insert(grid.to_the_left.end(), {false, true});
@@ -109,8 +111,8 @@ void write_table(std::ostream& out, const Table& table, std::uint64_t runs, cons
   const auto rows =
       std::span{table.rows}.first(std::min(table.rows.size(), style.top == 0 ? table.rows.size() : style.top));
   std::string about = table.name;
-  if (rows.size() < table.rows.size())
-    about += fmt::format(", first {} of {}", rows.size(), format_count(table.rows.size()));
+  if (rows.size() < row_count(table))
+    about += fmt::format(", first {} of {}", rows.size(), format_count(row_count(table)));
   if (table.unfilled_runs != 0)
     about += fmt::format(", from {} of the {} runs", format_count(runs - table.unfilled_runs), format_count(runs));
   out << printable(table.title.empty() ? about : fmt::format("{} ({})", table.title, about)) << '\n';

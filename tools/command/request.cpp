@@ -101,11 +101,6 @@ std::string name_test(std::string_view glob) {
   return fmt::format("comm {} \"{}\"", glob.find_first_of("?[") == std::string_view::npos ? "==" : "=~", literal);
 }
 
-/// Nothing is known of a user's hook, so it gets every core.
-bool is_light(const std::string& hook) {
-  return hook == "why" || hook == "load" || hook == "threads" || std::ranges::count(kernel_statistics(), hook) != 0;
-}
-
 }  // namespace
 
 std::string filter_expression(const PassOptions& options) {
@@ -178,7 +173,6 @@ Pass make_pass(const PassOptions& options, const TraceSet& traces, std::vector<s
   }
   add_filter(pass, filter_expression(options), options.events);
   if (std::ranges::count(pass.hooks, "groups") != 0) add_grouping(pass, options.group_by, options.value);
-  pass.hooks_are_light = !pass.hooks.empty() && std::ranges::all_of(pass.hooks, is_light);
   return pass;
 }
 

@@ -35,7 +35,8 @@ Exit run_stats(const StatsOptions& options) {
   const Hooks hooks{options.plugins};
   const auto chosen = chosen_hooks(options, hooks);
   const TraceSet traces = open_inputs(options);
-  const Pass pass = make_pass(options, traces, chosen.empty() ? default_hooks(traces) : chosen);
+  Pass pass = make_pass(options, traces, chosen.empty() ? default_hooks(traces) : chosen);
+  if (options.format == "text") pass.top = options.top.value_or(TextStyle{}.top);
   Results results = run_with_progress(traces, hooks.registry, pass);
   if (results.summary.events == 0 && (pass.begin || pass.end) && !results.counts_ticks && traces.span()) {
     say(fmt::format("no event is in range; the trace runs from {} to {} s, and +1.5s counts from its start",
@@ -48,7 +49,8 @@ Exit run_stats(const StatsOptions& options) {
   const bool has_only_data =
       std::ranges::all_of(results.tables, [](const Table& table) { return table.prominence == Prominence::data; });
   const Prominence least = has_only_data ? Prominence::data : Prominence::detail;
-  show(std::move(results), options, is_overview ? TextStyle{5, Prominence::summary} : TextStyle{20, least});
+  show(std::move(results), options,
+       is_overview ? TextStyle{5, Prominence::summary} : TextStyle{.least_prominent = least});
   return status;
 }
 

@@ -58,9 +58,9 @@ struct Pass {
   Renderer* renderer = nullptr;
   std::function<void(double fraction)> progress{};  ///< Calls never overlap, and must be quick.
   PassProfile* profile = nullptr;  ///< Measuring makes a pass on one thread do what one on several would.
-  /// The hooks that need state take no longer than decoding and merging do. On two threads it is then faster to let one
-  /// run them all than to keep a copy of the state for each.
-  bool hooks_are_light = false;
+  /// If not 0, nobody will look past this many rows of a table, so hooks may leave out the rest: `TableWriter::cut_to`.
+  /// Such results are for `write_text` alone.
+  std::size_t top = 0;
 };
 
 /// Reads the traces once. The results are the same for any number of threads.

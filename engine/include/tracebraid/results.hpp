@@ -52,6 +52,7 @@ struct Results {
   std::string release;              ///< Of Tracebraid; the oldest, if several. Empty for what 0.1.0 saved.
   bool is_partial = false;    ///< A hook sets this if the recording leaves out some CPUs, threads or times by design.
   bool counts_ticks = false;  ///< The clock's rate is unknown, so each `Time` here is a count of ticks.
+  std::size_t top = 0;        ///< `Pass::top`.
 
   /// Records that these are the results of one pass over `range`, and adds the traces' notes. Call it once, when all
   /// tables are there: on a clock that counts ticks, it also turns their times into ticks.

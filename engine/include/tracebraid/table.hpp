@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <memory>
@@ -58,6 +59,13 @@ using Row = std::vector<Cell>;
 enum class Prominence : std::uint8_t { summary, detail, data };
 
 struct Table {
+  /// What is known of the rows that `TableWriter::cut_to` has dropped.
+  struct Cut {
+    std::size_t rows_kept = 0;  ///< 0 keeps all.
+    std::uint64_t rows_dropped = 0;
+    double total_dropped = 0;  ///< Of the first column in `order`.
+  };
+
   std::string name;
   std::string title;
   std::vector<ColumnInfo> columns;
@@ -67,12 +75,13 @@ struct Table {
   Prominence prominence = Prominence::summary;
   std::string needs;                ///< If not empty, the trace cannot fill the table, and this is what to record.
   std::uint64_t unfilled_runs = 0;  ///< In added-up results: how many runs could not fill it, though others did.
+  Cut cut;
 
   [[nodiscard]] std::optional<std::size_t> column(std::string_view column_name) const;
   /// Throws `Error` if there is no such column.
   [[nodiscard]] const Cell& at(std::size_t row, std::string_view column_name) const;
   void remove_column(std::string_view column_name);
-  /// Puts the rows in `order`, breaking ties by the other columns, and cuts them to `keep`.
+  /// Puts the rows in `order`, breaking ties by the other columns, and cuts them to `keep` or `cut.rows_kept`.
   void sort();
 };
 
@@ -148,6 +157,9 @@ class TableWriter {
     Row& row = table_->rows.emplace_back();
     row.reserve(sizeof...(cells));
     (row.push_back(to_cell(cells)), ...);
+    if (const std::size_t kept = table_->cut.rows_kept;
+        kept != 0 && table_->rows.size() / 2 >= std::max(kept, least_batch))
+      table_->sort();
     return *this;
   }
   /// Chosen only for a wrong row, so that the compiler's error is one sentence.
@@ -183,6 +195,12 @@ class TableWriter {
     table_->keep = count;
     return *this;
   }
+  /// For a table that can have millions of rows: given `Results::top`, it drops those that will not be shown as they
+  /// come. Call it after `order_by` and before `add`.
+  TableWriter& cut_to(std::size_t count) {
+    table_->cut.rows_kept = count;
+    return *this;
+  }
   TableWriter& prominence(Prominence value) {
     table_->prominence = value;
     return *this;
@@ -194,6 +212,8 @@ class TableWriter {
   }
 
  private:
+  static constexpr std::size_t least_batch = 64;
+
   Table* table_;
 };
 

@@ -85,7 +85,10 @@ class CpuTime final : public Hook {
       return std::ranges::any_of(machine.cpus, [](const OfCpu& cpu) { return cpu.busy + cpu.idle != Time{}; });
     };
     if (is_filtered_ && results.summary.events != 0 && std::ranges::none_of(machines_, has_time)) {
-      for (Table& table : results.tables) table.rows.clear();
+      for (Table& table : results.tables) {
+        table.rows.clear();
+        table.cut = {};
+      }
       results.findings.clear();
       results.notes.emplace_back(
           "The filter selects no CPU time. That belongs to no event, so only tid, pid, comm and cpu can select it.");
@@ -113,7 +116,7 @@ class CpuTime final : public Hook {
   void write_threads(Results& results) const {
     auto table = results.table("cpu_by_thread", host_column(), tid_column(), comm_column(), sum<Time>("cpu_ns"),
                                sum<std::uint64_t>("switches_in"));
-    table.title("CPU time by thread").order_by({"-cpu_ns", "tid"});
+    table.title("CPU time by thread").order_by({"-cpu_ns", "tid"}).cut_to(results.top);
     std::vector<std::pair<Time, const Thread*>> busiest;
     for (const auto& [thread, use] : threads_.entries()) {
       table.add(thread->machine->host, thread->tid, thread->comm, use.time, use.switches_in);
@@ -154,7 +157,7 @@ class CpuTime final : public Hook {
     }
     auto table = results.table("cpu_by_process", host_column(), local<std::optional<std::int64_t>>("pid"),
                                comm_column(), sum<Time>("cpu_ns"), sum<std::uint64_t>("threads"));
-    table.title("CPU time by process").order_by({"-cpu_ns", "pid"}).prominence(Prominence::detail);
+    table.title("CPU time by process").order_by({"-cpu_ns", "pid"}).cut_to(results.top).prominence(Prominence::detail);
     for (const auto& [id, process] : processes) {
       const auto pid = std::get<1>(id) ? std::optional{std::get<2>(id)} : std::nullopt;
       table.add(process.first->machine->host, pid, pid ? process.first->comm : "(process unknown)", process.time,

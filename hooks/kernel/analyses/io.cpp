@@ -40,7 +40,7 @@ class InputOutput final : public Hook {
     const auto out = sum<std::uint64_t>("write_bytes");
     const auto total = sum<std::uint64_t>("total_bytes");
     auto threads = results.table("io_by_thread", host_column(), tid_column(), comm_column(), in, out, total);
-    threads.title("Bytes moved by each thread").order_by({"-total_bytes", "tid"});
+    threads.title("Bytes moved by each thread").order_by({"-total_bytes", "tid"}).cut_to(results.top);
     std::vector<const Thread*> by_index;
     for (const auto& [thread, use] : threads_.entries()) {
       threads.add(thread->machine->host, thread->tid, thread->comm, use.bytes[read], use.bytes[written],
@@ -50,7 +50,10 @@ class InputOutput final : public Hook {
     }
 
     auto files = results.table("io_by_file", host_column(), key<std::string>("file"), in, out, total);
-    files.title("Bytes moved, by file").order_by({"-total_bytes", "file"}).prominence(Prominence::detail);
+    files.title("Bytes moved, by file")
+        .order_by({"-total_bytes", "file"})
+        .cut_to(results.top)
+        .prominence(Prominence::detail);
     // Sorting the table makes up for the lack of an order here.
     absl::flat_hash_map<std::pair<std::uint32_t, std::string>, Bytes> unknown;
     unknown.reserve(unknown_files_.size());

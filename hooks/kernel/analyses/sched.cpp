@@ -132,7 +132,7 @@ class Scheduling final : public Hook {
   static LatencyTable<std::int64_t, std::string> write_by_thread(Results& results, std::string_view name,
                                                                  const Delays& delays) {
     LatencyTable table{results, name, tid_column(), comm_column()};
-    table->order_by({"-max_ns", "tid"});
+    table->order_by({"-max_ns", "tid"}).cut_to(results.top);
     for (const auto& [thread, durations] : delays.by_thread.entries())
       table.add(thread->machine->host, thread->tid, thread->comm, durations);
     return table;
