@@ -31,7 +31,7 @@ target_sources(tracebraid_commands PRIVATE ${embedded})
 target_include_directories(tracebraid_commands PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_include_directories(tracebraid_commands PUBLIC $<TARGET_PROPERTY:tracebraid,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(tracebraid_commands PUBLIC fmt::fmt
-                      PRIVATE absl::flat_hash_map absl::flat_hash_set Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::isal TBB::tbb Threads::Threads)
+                      PRIVATE absl::flat_hash_map absl::flat_hash_set absl::node_hash_map Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::isal TBB::tbb Threads::Threads)
 file(RELATIVE_PATH bin_to_include ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 configure_file(command/installation.hpp.in generated/installation.hpp @ONLY)

@@ -59,6 +59,7 @@ class HookGroup {
   struct Output {
     const Instance* owner;
     std::function<void(std::string_view)> consume;
+    std::function<void()> flush;
     std::string bytes{};
   };
   struct Option {

@@ -115,11 +115,13 @@ std::shared_ptr<void>& Setup::shared_object(const std::type_info& type) {
   return context_->inputs().shared_objects[type];
 }
 
-std::string& Setup::ordered_output(std::function<void(std::string_view)> consume) {
+std::string& Setup::ordered_output(std::function<void(std::string_view)> consume, std::function<void()> flush) {
   HookGroup::Instance& instance = context_->instance();
   instance.needs_merged_stream = true;
   instance.has_side_effects = true;
-  return context_->requests().outputs.emplace_back(HookGroup::Output{&instance, std::move(consume)}).bytes;
+  return context_->requests()
+      .outputs.emplace_back(HookGroup::Output{&instance, std::move(consume), std::move(flush)})
+      .bytes;
 }
 
 void Setup::filter(const std::function<Verdict(const EventType&)>& judge) {

@@ -73,6 +73,7 @@ void Dispatcher::deliver(MergedWindow& merged) {
   }
   auto& outputs = hooks_->requests().outputs;
   if (outputs.empty()) return;
+  flush_outputs();
   merged.outputs.resize(outputs.size());
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     merged.outputs[index].clear();
@@ -125,6 +126,13 @@ void Dispatcher::select_and_deliver(std::span<const Event> events, MergedWindow&
 
 void Dispatcher::end(Time time, bool reports) {
   for (StateHook* state : hooks_->state_hooks()) state->follow_end(time, reports);
+  flush_outputs();
+}
+
+void Dispatcher::flush_outputs() const {
+  for (const HookGroup::Output& output : hooks_->requests().outputs) {
+    if (output.flush) detail::as_hook(output.owner->name, output.flush);
+  }
 }
 
 }  // namespace tracebraid

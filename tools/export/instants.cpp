@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "tools/export/track_event.hpp"
 #include "tools/print/line_template.hpp"
 #include "tools/print/symbols.hpp"
 
@@ -41,21 +42,21 @@ class ArgumentNamer : public FieldVisitor {
 
 class Annotator final : public ArgumentNamer {
  public:
-  explicit Annotator(PacketWriter& writer) : writer_{&writer} {}
+  explicit Annotator(TrackEvent& event) : event_{&event} {}
 
   void integer(const FieldType& type, std::uint64_t value) override {
-    writer_->add_integer(name_of(type), unused_ = {}, value_field_of(type), value);
+    event_->add_integer(name_of(type), unused_ = {}, value_field_of(type), value);
   }
-  void real(const FieldType& type, double value) override { writer_->add_real(name_of(type), unused_ = {}, value); }
+  void real(const FieldType& type, double value) override { event_->add_real(name_of(type), unused_ = {}, value); }
   void text(const FieldType& type, std::string_view value) override {
-    writer_->add_string(name_of(type), unused_ = {}, value);
+    event_->add_string(name_of(type), unused_ = {}, value);
   }
   void blob(const FieldType& type, std::span<const std::uint8_t> value) override {
     text(type, fmt::format("{:02x}", fmt::join(value, "")));
   }
 
  private:
-  PacketWriter* writer_;
+  TrackEvent* event_;
   NameCache unused_;
 };
 
@@ -83,20 +84,25 @@ std::unique_ptr<Instants::Outline> Instants::outline_of(const EventType& type) {
 void Instants::add(Track track, const Event& event) {
   std::unique_ptr<Outline>& outline = by_type_[event.type_index()];
   if (!outline) outline = outline_of(event.type());
-  writer_->begin_event(track, PacketWriter::EventType::instant);
-  writer_->set_name(event.name(), outline->name);
+  if (!outline->is_fixed) return add_by_visiting(track, event, outline->name);
+  TrackEvent instant{*writer_, track, TrackEvent::Type::instant};
+  instant.set_name(event.name(), outline->name);
   for (Argument& argument : outline->arguments) {
     if (argument.value_field == annotation::string_value) {
-      writer_->add_string(argument.name, argument.cache, event[argument.string]);
+      instant.add_string(argument.name, argument.cache, event[argument.string]);
     } else {
-      writer_->add_integer(argument.name, argument.cache, argument.value_field, event[argument.integer]);
+      instant.add_integer(argument.name, argument.cache, argument.value_field, event[argument.integer]);
     }
   }
-  if (!outline->is_fixed) {
-    Annotator annotator{*writer_};
-    event.visit(annotator);
-  }
-  writer_->end_event(event.time());
+  instant.end(event.time());
+}
+
+void Instants::add_by_visiting(Track track, const Event& event, NameCache& name) {
+  TrackEvent instant{*writer_, track, TrackEvent::Type::instant};
+  instant.set_name(event.name(), name);
+  Annotator annotator{instant};
+  event.visit(annotator);
+  instant.end(event.time());
 }
 
 }  // namespace tracebraid::tools::perfetto

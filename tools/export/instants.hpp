@@ -32,6 +32,7 @@ class Instants {
   };
 
   std::unique_ptr<Outline> outline_of(const EventType& type);
+  void add_by_visiting(Track track, const Event& event, NameCache& name);
 
   PacketWriter* writer_;
   std::vector<std::unique_ptr<Outline>> by_type_;

@@ -1,19 +1,19 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <protozero/pbf_writer.hpp>
+#include <span>
 #include <string>
 #include <string_view>
+#include <tracebraid/error.hpp>
 #include <tracebraid/time.hpp>
 #include <vector>
 
-#include "tools/export/perfetto_fields.hpp"
+#include "tools/export/names.hpp"
 
 struct isal_zstream;
 
@@ -33,33 +33,30 @@ struct Waking {
   std::int32_t target_cpu = 0;
 };
 
-/// Spares the look-up of a name that is written often. It serves one `PacketWriter` and one kind of name.
-struct NameCache {
-  std::uint64_t part = 0;
-  std::uint32_t machine = 0;
-  std::uint32_t id = 0;
-};
+/// Throws `Error` for a time before 0.
+inline std::uint64_t stamp_of(Time time) {
+  if (time < Time{}) throw Error{"Perfetto cannot show times before 0; --clock-offset moves them"};
+  return static_cast<std::uint64_t>(time.count());
+}
 
-/// Appends packets in Perfetto's format to a string, with names interned, and compresses them as they pile up.
+/// Collects packets in Perfetto's format, with names interned, and appends them to a string in compressed chunks.
 ///
-/// The string's owner empties it now and then, and what is written between two such times is a *part*. Each part
-/// interns its names and describes its tracks anew. So parts can be written on different threads and joined in order,
-/// and the result does not depend on which thread wrote which.
+/// What is written between two calls of `end_part` is a *part*. Each part interns its names and describes its tracks
+/// anew. So parts can be written on different threads and joined in order, and the result does not depend on which
+/// thread wrote which.
 class PacketWriter {
  public:
-  enum class EventType : std::uint8_t { slice_begin = 1, slice_end = 2, instant = 3 };
-
   explicit PacketWriter(std::string& out) : out_{&out} {}
 
   /// Call this before the packets that belong together. Returns a number that changes with each part.
   std::uint64_t prepare() {
-    if (out_->empty() || out_->size() - plain_begin_ >= chunk_bytes) [[unlikely]] {
-      out_->empty() ? start_part() : compress();
+    if (plain_bytes_ >= chunk_bytes) [[unlikely]] {
+      compress();
     }
-    return part_;
+    return names_.part();
   }
-  /// Compresses what is still plain.
-  void compress();
+  /// After this, the string holds all that has been written.
+  void end_part();
 
   /// Writes a descriptor, which `fill` completes, unless this part has one for the track.
   void describe(Track track, Time time, const std::function<void(Message&)>& fill);
@@ -71,51 +68,40 @@ class PacketWriter {
   void add_compact_waking(std::uint32_t machine, unsigned cpu, Time time, const Waking& waking, std::uint32_t flags);
   void add_waking(std::uint32_t machine, unsigned cpu, Time time, const Waking& waking, std::int64_t waker);
 
-  // A track event is written by `begin_event`, its name and arguments, and `end_event`. Nearly all of an export is
-  // these, so they are encoded directly: a `Message` moves each nested one once it knows its size.
+  // For `TrackEvent`.
 
-  void begin_event(Track track, EventType type);
-  void set_name(std::string_view name, NameCache& cache);
-  /// `field` is one of `annotation`'s integer values.
-  void add_integer(std::string_view name, NameCache& cache, Number field, std::uint64_t value);
-  void add_real(std::string_view name, NameCache& cache, double value);
-  void add_string(std::string_view name, NameCache& cache, std::string_view value);
-  void end_event(Time time);
-
-  /// Ends the slice that was begun last on the track.
-  void end_slice(Track track, Time time) {
-    begin_event(track, EventType::slice_end);
-    end_event(time);
+  /// At least so much room after the packets so far. What was written there stays.
+  std::span<char> room(std::size_t size_bytes) {
+    if (plain_bytes_ + size_bytes > plain_.size()) [[unlikely]] {
+      plain_.resize(2 * (plain_bytes_ + size_bytes));
+    }
+    return std::span{plain_}.subspan(plain_bytes_);
   }
+  void add_written(std::size_t size_bytes) { plain_bytes_ += size_bytes; }
+  InternedNames& names() { return names_; }
+  /// Protobuf's strings must be valid UTF-8. The result lasts until the next call.
+  std::string_view as_text(std::string_view bytes);
 
  private:
   /// Large enough to compress well, and small enough to stay in the cache.
   static constexpr std::size_t chunk_bytes = 1U << 16;
 
-  /// What a machine's packets have said in this part.
-  struct Sequence {
-    absl::flat_hash_map<std::string, std::uint32_t> event_names, argument_names;
-  };
-
-  void start_part();
+  void compress();
   void add_packet(std::uint32_t machine, const std::function<void(Message&)>& fill);
-  std::uint32_t id_of(Number kind, std::string_view name, NameCache& cache);
-  std::uint32_t intern(Number kind, std::string_view name);
-  char* room(std::size_t size_bytes);
 
   std::string* out_;
-  std::size_t plain_begin_ = 0;
-  std::uint64_t part_ = 0;
-  std::map<std::uint32_t, Sequence> sequences_;
+  InternedNames names_;
   absl::flat_hash_set<std::uint64_t> described_;
+
+  std::vector<char> plain_;
+  std::size_t plain_bytes_ = 0;  ///< Those of `plain_` that hold whole packets.
   std::shared_ptr<isal_zstream> compressor_;
   std::vector<std::uint8_t> packed_;
-
-  std::uint32_t machine_ = 0;  ///< Of the event that is being written.
-  std::vector<char> event_;
-  std::size_t event_size_ = 0;
+  std::string scratch_;
 };
 
+/// Appends a packet of a machine's sequence, which `fill` completes.
+void append_packet(std::string& out, std::uint32_t machine, const std::function<void(Message&)>& fill);
 /// Protobuf's strings must be valid UTF-8.
 void add_text(Message& message, Number field, std::string_view text);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tools/export/track_event.hpp"
+
 namespace tracebraid::tools::perfetto {
 
 bool SpanTracks::Row::add(TimeRange slice) {
@@ -47,11 +49,11 @@ void SpanTracks::add(const Span& span) {
   });
   NameCache name;
   NameCache key;
-  writer_->begin_event(track, PacketWriter::EventType::slice_begin);
-  writer_->set_name(span.name, name);
-  if (!span.key.empty()) writer_->add_string("key", key, span.key);
-  writer_->end_event(slice.begin);
-  writer_->end_slice(track, slice.end);
+  TrackEvent begin{*writer_, track, TrackEvent::Type::slice_begin};
+  begin.set_name(span.name, name);
+  if (!span.key.empty()) begin.add_string("key", key, span.key);
+  begin.end(slice.begin);
+  TrackEvent::end_slice(*writer_, track, slice.end);
 }
 
 }  // namespace tracebraid::tools::perfetto

@@ -80,13 +80,9 @@ void Tracks::describe(const ShownThread& thread) {
   });
 }
 
-const ShownThread& Tracks::of(const kernel::Thread& thread) {
-  const std::uint64_t part = writer_->prepare();
+const ShownThread& Tracks::first_in_part(const kernel::Thread& thread, std::uint64_t part) {
   if (thread.index >= known_.size()) known_.resize(thread.index + 1);
   Known& known = known_[thread.index];
-  if (known.part == part) [[likely]] {
-    return known.thread;
-  }
   if (std::exchange(known.part, part) == 0) {
     const ShownThread* const listed = threads_->holder(thread.machine->index, thread.tid, thread.born);
     known.thread = listed != nullptr ? *listed : shown(thread, unlisted_id(thread.machine->index, thread.tid));

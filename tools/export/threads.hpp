@@ -54,7 +54,11 @@ class Tracks {
 
   // Each of these also prepares the writer. The result lasts until the next call.
 
-  const ShownThread& of(const kernel::Thread& thread);
+  const ShownThread& of(const kernel::Thread& thread) {
+    const std::uint64_t part = writer_->prepare();
+    const bool is_described = thread.index < known_.size() && known_[thread.index].part == part;
+    return is_described ? known_[thread.index].thread : first_in_part(thread, part);
+  }
   /// For a thread that only an event's context names.
   Track of_program(std::int64_t pid, std::int64_t tid, std::string_view name);
   Track of_cpu(const kernel::Machine* machine, std::optional<unsigned> cpu, OfCpu kind);
@@ -64,6 +68,8 @@ class Tracks {
     ShownThread thread;
     std::uint64_t part = 0;  ///< The last that described it.
   };
+
+  const ShownThread& first_in_part(const kernel::Thread& thread, std::uint64_t part);
 
   const ThreadList* threads_;
   PacketWriter* writer_;

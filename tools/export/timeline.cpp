@@ -7,11 +7,10 @@
 #include "tools/export/instants.hpp"
 #include "tools/export/span_tracks.hpp"
 #include "tools/export/switches.hpp"
+#include "tools/export/track_event.hpp"
 
 namespace tracebraid::tools::perfetto {
 namespace {
-
-using EventKind = PacketWriter::EventType;
 
 bool has_string(const EventType& type) {
   return type.payload && std::ranges::count(type.payload->members, Kind::string, &FieldType::kind) != 0;
@@ -26,7 +25,7 @@ class Timeline final : public Hook {
         traces_{setup.traces()},
         range_{std::max(setup.range().begin, traces_.begin_time()), setup.range().end},
         write_{std::move(write)},
-        writer_{setup.ordered_output(write_)},
+        writer_{setup.ordered_output(write_, [this] { writer_.end_part(); })},
         tracks_{*threads, writer_, range_.begin},
         instants_{traces_, writer_},
         switches_{*threads, ordered_writer_},
@@ -63,7 +62,7 @@ class Timeline final : public Hook {
   }
 
   void write_ordered() {
-    ordered_writer_.compress();
+    ordered_writer_.end_part();
     write_(ordered_bytes_);
     ordered_bytes_.clear();
   }
@@ -117,7 +116,8 @@ class Timeline final : public Hook {
     });
   }
 
-  void add_arguments(const kernel::Arguments& arguments, Names& names) {
+  [[gnu::always_inline]] static void add_arguments(TrackEvent& begin, const kernel::Arguments& arguments,
+                                                   Names& names) {
     static constexpr std::array<std::string_view, kernel::Arguments::most> numbered{"arg0", "arg1", "arg2",
                                                                                     "arg3", "arg4", "arg5"};
     if (names.argument_names != arguments.names) names = {names.own, arguments.names, {}};
@@ -125,26 +125,26 @@ class Timeline final : public Hook {
       const std::string_view name = arguments.names != nullptr ? (*arguments.names)[index] : numbered[index];
       // ftrace records six registers, whatever the call takes.
       if (name.empty()) break;
-      writer_.add_integer(name, names.arguments[index], annotation::int_value, arguments.values[index]);
+      begin.add_integer(name, names.arguments[index], annotation::int_value, arguments.values[index]);
     }
   }
 
   void add_call(const kernel::Syscall& call) {
     const Track track = tracks_.of(*call.thread).track;
     Names& names = names_for(*call.name);
-    writer_.begin_event(track, EventKind::slice_begin);
-    writer_.set_name(call.name->text, names.own);
-    if (call.arguments != nullptr) add_arguments(*call.arguments, names);
-    writer_.add_integer("ret", result_name_, annotation::int_value, call.result);
-    writer_.end_event(std::max(call.begin, range_.begin));
-    writer_.end_slice(track, call.end);
+    TrackEvent begin{writer_, track, TrackEvent::Type::slice_begin};
+    begin.set_name(call.name->text, names.own);
+    if (call.arguments != nullptr) add_arguments(begin, *call.arguments, names);
+    begin.add_integer("ret", result_name_, annotation::int_value, call.result);
+    begin.end(std::max(call.begin, range_.begin));
+    TrackEvent::end_slice(writer_, track, call.end);
   }
 
   void add_slice(Track track, TimeRange range, std::string_view name, NameCache& cache) {
-    writer_.begin_event(track, EventKind::slice_begin);
-    writer_.set_name(name, cache);
-    writer_.end_event(std::max(range.begin, range_.begin));
-    writer_.end_slice(track, range.end);
+    TrackEvent begin{writer_, track, TrackEvent::Type::slice_begin};
+    begin.set_name(name, cache);
+    begin.end(std::max(range.begin, range_.begin));
+    TrackEvent::end_slice(writer_, track, range.end);
   }
 
   void add_interrupt(const kernel::Interrupt& interrupt) {

@@ -133,7 +133,8 @@ class Setup {
   /// Bytes that callbacks append to, on any core, and that `consume` gets in the order of the stream, some time later.
   /// Only the first instance's `consume` is called, beside that instance's callbacks: it must share nothing with them.
   /// Without `consume`, the bytes go to the pass's `Renderer`.
-  std::string& ordered_output(std::function<void(std::string_view)> consume = {});
+  /// Each instance's `flush` is called just before its bytes are taken, for a hook that holds some back.
+  std::string& ordered_output(std::function<void(std::string_view)> consume = {}, std::function<void()> flush = {});
 
   /// One object for all hooks and instances of the pass, made by the first that asks.
   template <class T>
