@@ -50,27 +50,6 @@ std::shared_ptr<const FieldType> shown_part(const FieldType* packet_context) {
   return hide_framing(shown) ? nullptr : settled(std::move(shown));
 }
 
-/// Nothing unless the header is packed to bytes.
-std::optional<packed::Header> as_packed(std::span<const HeaderField> fields) {
-  packed::Header header;
-  std::uint32_t position = 0;
-  for (const auto& [alignment_bits, type] : fields) {
-    header.order = fields.front().type->byte_order;
-    if (alignment_bits > 8 || type->byte_order != header.order) return std::nullopt;
-    position = static_cast<std::uint32_t>(align_up(position, alignment_bits));
-    const bool is_id = (type->role & role::event_class) != 0;
-    const bool is_time = (type->role & role::timestamp) != 0;
-    if ((is_id || is_time) && (position % 8) + type->size_bits > 64) return std::nullopt;
-    if ((is_id && header.id_bits != 0) || (is_time && header.time_mask != 0)) return std::nullopt;
-    if (is_id) header.place_id(position, type->size_bits);
-    if (is_time) header.place_time(position, type->size_bits);
-    position += type->size_bits;
-  }
-  header.size_bytes = position / 8;
-  if (header.id_bits == 0 || position % 8 != 0 || header.size_bytes + 8 > padding_bytes) return std::nullopt;
-  return header;
-}
-
 }  // namespace
 
 TimeScale::TimeScale(const std::optional<ClockClass>& clock)
@@ -130,49 +109,36 @@ StreamFormat::StreamFormat(StreamClass& source, std::vector<EventType>& types)
     if (id < small_ids) by_small_id_.resize(id + 1, no_type);
     (id < small_ids ? by_small_id_[id] : by_large_id_[id]) = static_cast<std::uint32_t>(types_.size() - 1);
   }
-  if (!header_ || !flatten(*header_, 1)) usual_.clear();
-  if (const auto header = as_packed(usual_); header && !source.fields_depend_on_header) packed_.emplace(*header);
-  for (std::uint32_t index = 0;
-       packed_ && index < types_.size() && types_[index].id < std::min(first_escape_, small_ids); ++index) {
-    packed_->add(types_[index].id, *types_[index].layout, first_type_ + index);
-  }
+  if (header_) forms_ = HeaderForms::of(*header_);
+  if (!source.fields_depend_on_header && !types_.empty()) pack();
 }
 
-bool StreamFormat::flatten(const FieldType& type, std::uint32_t alignment_bits) {
-  alignment_bits = std::max(alignment_bits, type.alignment_bits);
-  if (type.kind == Kind::integer && type.size_bits != 0 && !type.bits_reversed && !type.is_signed) {
-    usual_.push_back({alignment_bits, &type});
-    return true;
+void StreamFormat::pack() {
+  const auto header = forms_.as_packed(types_.back().id);
+  if (!header) return;
+  packed::PackedEvents& events = packed_.emplace(*header);
+  for (std::uint32_t index = 0; index < types_.size() && types_[index].id < small_ids; ++index) {
+    const EventType& type = types_[index];
+    if (type.id < forms_.first_escape) events.add(type.id, *type.layout, first_type_ + index);
+    if (header->long_form.size_bytes != 0) events.add_long(type.id, *type.layout, first_type_ + index);
   }
-  if (type.kind == Kind::structure && !type.members.empty()) {
-    return std::ranges::all_of(
-        type.members, [&](const FieldType& member) { return flatten(member, std::exchange(alignment_bits, 1)); });
-  }
-  // LTTng: the id, which comes first, selects the short form unless it is the escape value.
-  if (type.kind != Kind::variant || usual_.size() != 1 || first_escape_ != ~std::uint64_t{0}) return false;
-  const FieldType& id = *usual_.front().type;
-  for (const FieldType& option : type.members) {
-    if ((id.role & role::event_class) == 0 || id.saved_slot != type.source_slot || option.selected_by.empty())
-      return false;
-    if (const Interval& ids = option.selected_by.front(); ids.low == 0 && ids.high < small_ids) {
-      first_escape_ = ids.high + 1;
-      return flatten(option, alignment_bits);
-    }
-  }
-  return false;
 }
 
 std::uint64_t StreamFormat::read_header(Walker& walker, std::uint64_t& cycles) const {
   Header header{default_id_, cycles};
+  const auto read = [&](const HeaderField& field) {
+    walker.align(field.alignment_bits);
+    header.note(*field.type, walker.integer(*field.type));
+  };
   const std::uint64_t start = walker.position;
-  bool is_usual = !usual_.empty();
-  for (const auto& [alignment_bits, type] : usual_) {
-    walker.align(alignment_bits);
-    header.note(*type, walker.integer(*type));
-    is_usual = type != usual_.front().type || header.id < first_escape_;
-    if (!is_usual) break;
+  std::span<const HeaderField> form = forms_.short_form;
+  if (!form.empty()) {
+    read(form.front());
+    if (header.id >= forms_.first_escape) form = header.id == forms_.first_escape ? forms_.long_form : form.first(0);
   }
-  if (!is_usual && header_) {
+  if (!form.empty()) {
+    std::ranges::for_each(form.subspan(1), read);
+  } else if (header_) {
     walker.position = start;
     header = {default_id_, cycles};
     HeaderVisitor visitor{header};

@@ -8,6 +8,7 @@
 
 #include "engine/decode/block.hpp"
 #include "engine/decode/layout.hpp"
+#include "readers/ctf/event_header.hpp"
 #include "readers/ctf/metadata.hpp"
 #include "readers/packed/packed_events.hpp"
 
@@ -27,12 +28,6 @@ class TimeScale {
 
   std::uint64_t frequency_hz_;
   std::int64_t origin_ns_ = 0;
-};
-
-/// One integer of an event header's usual form.
-struct HeaderField {
-  std::uint32_t alignment_bits;
-  const FieldType* type;
 };
 
 /// A stream class, compiled for decoding.
@@ -56,7 +51,7 @@ class StreamFormat {
   void read_events(Walker& walker, std::uint64_t cycles, std::uint64_t origin, Block& block) const;
 
  private:
-  bool flatten(const FieldType& type, std::uint32_t alignment_bits);
+  void pack();
 
   std::shared_ptr<const FieldType> packet_context_;
   std::shared_ptr<const FieldType> header_;
@@ -70,9 +65,7 @@ class StreamFormat {
   std::vector<std::uint32_t> by_small_id_;
   std::unordered_map<std::uint64_t, std::uint32_t> by_large_id_;
 
-  /// Empty if the header has no usual form. LTTng's has one for ids below `first_escape_`.
-  std::vector<HeaderField> usual_;
-  std::uint64_t first_escape_ = ~std::uint64_t{0};
+  HeaderForms forms_;
   std::optional<packed::PackedEvents> packed_;
 };
 

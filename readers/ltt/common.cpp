@@ -137,7 +137,7 @@ packed::PackedEvents PayloadTable::packed_under(const packed::Header& header, st
   for (std::uint32_t id = 0; id < payloads_.size(); ++id) {
     const Payload* const payload = find(id);
     if (payload != nullptr && id < first_escape) events.add(id, *payload->layout, payload->type);
-    if (payload != nullptr && header.has_wide_ids) events.add_wide(id, *payload->layout, payload->type);
+    if (payload != nullptr && header.long_form.size_bytes != 0) events.add_long(id, *payload->layout, payload->type);
   }
   return events;
 }

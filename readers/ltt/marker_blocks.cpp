@@ -191,7 +191,7 @@ void MarkerDecoder::index(Tracefile& tracefile) const {
 }
 
 void MarkerDecoder::pack_channels() {
-  packed::Header header{.order = order_, .size_bytes = 4, .has_wide_ids = true};
+  packed::Header header{.order = order_, .size_bytes = 4, .long_form = {.size_bytes = 6, .id_byte = 4, .id_bits = 16}};
   header.place_id(order_ == ByteOrder::little ? stamp_bits : 0, 32 - stamp_bits);
   header.place_time(order_ == ByteOrder::little ? 0 : 32 - stamp_bits, stamp_bits);
   for (const auto& [name, payloads] : channels) packed_.emplace(name, payloads.packed_under(header, with_counter));

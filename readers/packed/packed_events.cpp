@@ -13,7 +13,7 @@ namespace {
 
 /// A common little-endian header as constants, which takes the masks and shifts off the path from one event to the
 /// next.
-template <unsigned IdPosition, unsigned IdBits, unsigned TimePosition, unsigned TimeBits, bool HasWideIds = false>
+template <unsigned IdPosition, unsigned IdBits, unsigned TimePosition, unsigned TimeBits, LongForm Long = LongForm{}>
 struct KnownHeader {
   static constexpr std::uint32_t size_bytes = (IdBits + TimeBits) / 8;
   static constexpr std::uint32_t id_byte = IdPosition / 8;
@@ -22,18 +22,20 @@ struct KnownHeader {
   static constexpr std::uint32_t time_byte = TimePosition / 8;
   static constexpr std::uint32_t time_shift = TimePosition % 8;
   static constexpr std::uint64_t time_mask = low_mask(TimeBits);
-  static constexpr bool has_wide_ids = HasWideIds;
+  static constexpr LongForm long_form = Long;
 
   static bool is(const Header& header) {
-    return header == Header{ByteOrder::little, size_bytes, id_byte,   id_shift,    id_bits,
-                            time_byte,         time_shift, time_mask, has_wide_ids};
+    return header == Header{ByteOrder::little, size_bytes, id_byte,   id_shift, id_bits,
+                            time_byte,         time_shift, time_mask, long_form};
   }
 };
 
-constexpr std::uint32_t wide_id_bytes = 2;
 constexpr std::uint32_t probe_bytes = 16;
 constexpr std::uint32_t most_quick_string = 8 * probe_bytes;
 constexpr std::uint32_t most_bytes_before_string = 256;
+
+/// For choosing without a branch.
+constexpr std::uint64_t all_ones_if(bool condition) { return -static_cast<std::uint64_t>(condition); }
 
 /// A bit for each of `probe_bytes` that is zero.
 inline std::uint32_t find_zeros(const std::uint8_t* bytes) {
@@ -90,8 +92,8 @@ void PackedEvents::add_entry(std::uint64_t key, std::uint32_t extra_bytes, const
 
 void PackedEvents::add(std::uint64_t id, const Layout& layout, std::uint32_t index) { add_entry(id, 0, layout, index); }
 
-void PackedEvents::add_wide(std::uint64_t id, const Layout& layout, std::uint32_t index) {
-  add_entry(low_mask(header_.id_bits) + 1 + id, wide_id_bytes, layout, index);
+void PackedEvents::add_long(std::uint64_t id, const Layout& layout, std::uint32_t index) {
+  add_entry(low_mask(header_.id_bits) + 1 + id, header_.long_form.size_bytes - header_.size_bytes, layout, index);
 }
 
 void Reading::add_slowly() {
@@ -164,21 +166,27 @@ class PackedEvents::Steps {
     const std::uint32_t first_route = reading.block.route_of(0);
     const auto first_ns = static_cast<std::int64_t>(reading.cycles + reading.origin);
     std::uint64_t time_ns = reading.cycles + reading.origin;
+    const std::uint64_t origin = reading.origin;
     std::uint64_t stamp = reading.cycles;
     bool steps_back = false;
     Record* record = reading.block.extend(starts.size()).data();
 #pragma GCC unroll 4
     for (const std::uint32_t start : starts) {
-      const std::uint64_t previous = std::exchange(stamp, self.stamp_at(start));
-      const std::uint64_t later_ns = time_ns + ((stamp - previous) & self.header_.time_mask);
+      const std::uint64_t id = self.id_at(start);
+      const bool is_long = self.has_long_form() && id > low_mask(self.header_.id_bits);
+      const bool may_have_clock = self.header_.long_form.clock_byte != 0;
+      // Going by the last stamp is quicker, but that is not the whole clock.
+      const std::uint64_t previous = may_have_clock ? time_ns - origin : stamp;
+      stamp = self.stamp_at(start);
+      const std::uint64_t mask = self.header_.time_mask | all_ones_if(may_have_clock && is_long);
+      const std::uint64_t later_ns = time_ns + ((stamp - previous) & mask);
       // A narrow stamp only moves the clock on, so then it is enough to see at the end whether time overflowed.
-      if (self.header_.time_mask > ~std::uint32_t{0})
+      if (may_have_clock || self.header_.time_mask > ~std::uint32_t{0})
         steps_back |= static_cast<std::int64_t>(later_ns) < static_cast<std::int64_t>(time_ns);
       time_ns = later_ns;
-      const std::uint64_t id = self.id_at(start);
-      const bool is_wide = self.header_.has_wide_ids && id > low_mask(self.header_.id_bits);
-      const std::uint32_t begin =
-          start + self.header_.size_bytes + (wide_id_bytes * static_cast<std::uint32_t>(is_wide));
+      const std::uint32_t more_bytes = self.header_.long_form.size_bytes - self.header_.size_bytes;
+      const auto begin =
+          static_cast<std::uint32_t>(start + self.header_.size_bytes + (more_bytes & all_ones_if(is_long)));
       *record++ = {static_cast<std::int64_t>(time_ns), begin * 8, first_route + self.by_id_[id].route};
     }
     reading.block.steps_back |= steps_back || static_cast<std::int64_t>(time_ns) < first_ns;
@@ -213,18 +221,29 @@ class PackedEvents::Steps {
     }
     return ~std::uint32_t{0};
   }
+  [[nodiscard]] bool has_long_form() const { return header_.long_form.size_bytes != 0; }
+  [[nodiscard]] std::uint64_t short_id_at(std::uint64_t position) const {
+    return load<std::uint64_t>(data_ + position + header_.id_byte, Order) >> header_.id_shift &
+           low_mask(header_.id_bits);
+  }
+  /// All ones if the header has the long form, and otherwise 0.
+  [[nodiscard]] std::uint64_t long_mask_at(std::uint64_t position) const {
+    return all_ones_if(short_id_at(position) == low_mask(header_.id_bits));
+  }
   /// The key of `by_id_`.
   [[nodiscard]] std::uint64_t id_at(std::uint64_t position) const {
-    const std::uint64_t escape = low_mask(header_.id_bits);
+    if (!has_long_form()) return short_id_at(position);
+    const std::uint8_t* const place = data_ + position + header_.long_form.id_byte;
     const std::uint64_t id =
-        load<std::uint64_t>(data_ + position + header_.id_byte, Order) >> header_.id_shift & escape;
-    if (!header_.has_wide_ids) return id;
-    const std::uint64_t wide = load<std::uint16_t>(data_ + position + header_.size_bytes, Order);
-    return id + ((wide + 1) & -static_cast<std::uint64_t>(id == escape));
+        header_.long_form.id_bits == 16 ? load<std::uint16_t>(place, Order) : load<std::uint32_t>(place, Order);
+    return short_id_at(position) + ((id + 1) & long_mask_at(position));
   }
-  /// Only the bits of `time_mask` belong to it.
+  /// Only the bits of `time_mask` belong to it, unless it is a long form's whole clock.
   [[nodiscard]] std::uint64_t stamp_at(std::uint64_t position) const {
-    return load<std::uint64_t>(data_ + position + header_.time_byte, Order) >> header_.time_shift;
+    const std::uint64_t stamp = load<std::uint64_t>(data_ + position + header_.time_byte, Order) >> header_.time_shift;
+    if (header_.long_form.clock_byte == 0) return stamp;
+    const auto clock = load<std::uint64_t>(data_ + position + header_.long_form.clock_byte, Order);
+    return stamp ^ ((stamp ^ clock) & long_mask_at(position));
   }
 
   Shape header_;
@@ -258,7 +277,8 @@ void PackedEvents::read(const Kind& steps, Reading& reading) {
 void PackedEvents::read(Reading& reading) const {
   using Large = KnownHeader<0, 16, 16, 32>;  // LTTng's, and LTT 2.2's.
   using Compact = KnownHeader<0, 5, 5, 27>;
-  using Marker = KnownHeader<27, 5, 0, 27, true>;
+  using Extended = KnownHeader<0, 5, 5, 27, LongForm{13, 1, 32, 5}>;
+  using Marker = KnownHeader<27, 5, 0, 27, LongForm{6, 4, 16, 0}>;
   using Prototype = KnownHeader<0, 8, 8, 32>;
   const std::uint8_t* const data = reading.walker.data;
   if (header_.order == ByteOrder::big) {
@@ -267,6 +287,8 @@ void PackedEvents::read(Reading& reading) const {
     read(Steps<ByteOrder::little, Large>{*this, {}, data}, reading);
   } else if (Compact::is(header_)) {
     read(Steps<ByteOrder::little, Compact>{*this, {}, data}, reading);
+  } else if (Extended::is(header_)) {
+    read(Steps<ByteOrder::little, Extended>{*this, {}, data}, reading);
   } else if (Prototype::is(header_)) {
     read(Steps<ByteOrder::little, Prototype>{*this, {}, data}, reading);
   } else if (Marker::is(header_)) {

@@ -32,6 +32,16 @@ struct Reading {
   void add_slowly();
 };
 
+/// What a header becomes when its id is all ones. Places count from its start.
+struct LongForm {
+  std::uint32_t size_bytes = 0;  ///< 0 if there is no long form, or if it is too rare for the fast path.
+  std::uint32_t id_byte = 0;     ///< Of the true id.
+  std::uint32_t id_bits = 0;
+  std::uint32_t clock_byte = 0;  ///< Of all 64 bits of the clock. 0 if the short form's stamp still counts.
+
+  bool operator==(const LongForm&) const = default;
+};
+
 /// An event header of whole bytes, with an id and perhaps the low bits of the clock.
 /// Each is found by loading the 64-bit word at its byte, shifting that right, and masking it.
 struct Header {
@@ -43,8 +53,7 @@ struct Header {
   std::uint32_t time_byte = 0;
   std::uint32_t time_shift = 0;
   std::uint64_t time_mask = 0;
-  /// An id of all ones means that the true one follows the header, in 16 bits.
-  bool has_wide_ids = false;
+  LongForm long_form{};
 
   /// These two take bits as `load_bits` counts them. The field must lie within 8 bytes.
   constexpr void place_id(std::uint32_t position_bits, std::uint32_t width_bits) {
@@ -72,8 +81,8 @@ class PackedEvents {
 
   /// Takes the events with that id, if they are packed too. `index` is their type's place among the trace's.
   void add(std::uint64_t id, const Layout& layout, std::uint32_t index);
-  /// The same, for the events that give their id after the header.
-  void add_wide(std::uint64_t id, const Layout& layout, std::uint32_t index);
+  /// The same, for the events whose header has the long form.
+  void add_long(std::uint64_t id, const Layout& layout, std::uint32_t index);
   /// Adds the events from the walker's position to its end.
   void read(Reading& reading) const;
 
@@ -92,7 +101,8 @@ class PackedEvents {
     std::uint32_t other_bytes = not_fixed;  ///< All but the characters of the string.
   };
 
-  /// `key` is an id in the header, or one more than all those plus a wide id, which takes `extra_bytes`.
+  /// `key` is an id in the header, or one more than all those plus a long form's id. That form takes `extra_bytes`
+  /// more.
   void add_entry(std::uint64_t key, std::uint32_t extra_bytes, const Layout& layout, std::uint32_t index);
 
   template <ByteOrder Order, class Shape>

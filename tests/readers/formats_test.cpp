@@ -76,8 +76,8 @@ RC_GTEST_PROP(LargeCtfBlock, GivesItsEventsAndNoLookalike, (std::uint64_t seed))
 }
 
 RC_GTEST_PROP(LargeLttBlock, GivesItsEventsThroughTheSameLanes, (std::uint64_t seed)) {
-  const writers::Format& format = seed % 2 == 0 ? writers::marker : writers::version22;
-  writers::RandomTrace trace{writers::marker, seed};
+  const writers::Format& format = *std::array{&writers::marker, &writers::version22, &writers::prototype}[seed % 3];
+  writers::RandomTrace trace{&format == &writers::prototype ? format : writers::marker, seed};
   trace.recipe.is_aligned = false;
   trace.recipe.block_bytes = 1U << 19;
   const std::vector<writers::Sample> models = trace.chunks[0].samples;

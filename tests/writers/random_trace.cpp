@@ -104,6 +104,14 @@ RandomTrace RandomTrace::crowded_block(std::uint64_t seed, unsigned events) {
                         {structure, "decoy", 0, {{array, "bytes", 70, {{natural, "", 1}}}}},
                         {structure, "twice_named", 0, {text, {string, "other"}}},
                         {structure, "irregular", 0, {{sequence, "numbers", 1, {number}}}}};
+  // With a second set, whose ids do not fit a compact header, extended headers are as common as on a real kernel.
+  constexpr unsigned second_set = 31;
+  const bool has_second_set = dice.below(2) == 0;
+  for (unsigned id = 5; has_second_set && id < second_set + 5; ++id) {
+    Spec copy = trace.recipe.types[id < second_set ? 0 : id - second_set];
+    copy.name += std::to_string(id);
+    trace.recipe.types.push_back(std::move(copy));
+  }
   const bool is_compact = trace.recipe.variant % 2 == 1;
   const unsigned rarity = std::array{2U, 30U, 3000U}[dice.below(3)];
   const unsigned usual_types = 1 + dice.below(3);
@@ -111,11 +119,11 @@ RandomTrace RandomTrace::crowded_block(std::uint64_t seed, unsigned events) {
   for (std::uint64_t clock = 1000; events > 0; --events) {
     Sample& sample = trace.chunks[0].samples.emplace_back();
     sample.time_ns = clock += dice.below(rarity) == 0 ? std::uint64_t{dice.below(5000)} << 20U : dice.below(3000);
-    sample.type = dice.below(dice.below(rarity) == 0 ? 5 : usual_types);
-    if (sample.type != 2) dice.fill(trace.recipe.types[sample.type], sample.leaves);
-    if (sample.type == 1 && dice.below(8) == 0)
-      sample.leaves[1] = std::string(dice.below(rarity == 2 ? 2000 : 200), 'x');
-    if (sample.type != 2) continue;
+    const unsigned shape = dice.below(dice.below(rarity) == 0 ? 5 : usual_types);
+    sample.type = shape + (has_second_set ? second_set * dice.below(2) : 0);
+    if (shape != 2) dice.fill(trace.recipe.types[sample.type], sample.leaves);
+    if (shape == 1 && dice.below(8) == 0) sample.leaves[1] = std::string(dice.below(rarity == 2 ? 2000 : 200), 'x');
+    if (shape != 2) continue;
     Bytes fakes{trace.recipe.is_big_endian};
     for (std::uint64_t stamp = 1; fakes.size() < 70; ++stamp)
       (is_compact ? fakes.u32(fakes.is_big_endian ? stamp : stamp << 5U) : fakes.u16(0).u32(stamp)).u8(1);
