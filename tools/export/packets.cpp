@@ -7,8 +7,13 @@
 #include <tracebraid/text.hpp>
 #include <utility>
 
+#include "tools/export/encoder.hpp"
+
 namespace tracebraid::tools::perfetto {
 namespace {
+
+/// Room for the tags, numbers and sizes of any one of ftrace's messages.
+constexpr std::size_t most_number_fields_bytes = 128;
 
 bool is_plain(std::string_view text) {
   return std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; });
@@ -77,28 +82,61 @@ void PacketWriter::describe(Track track, Time time, const std::function<void(Mes
   });
 }
 
-void PacketWriter::add_ftrace_event(std::uint32_t machine, unsigned cpu, Time time, std::int64_t tid,
-                                    const std::function<void(Message&)>& fill) {
-  add_packet(machine, [&](Message& message) {
-    Message events{message, packet::ftrace_events};
-    events.add_uint32(bundle::cpu, cpu);
-    Message event{events, bundle::event};
-    event.add_uint64(ftrace_event::timestamp, stamp_of(time));
-    event.add_uint32(ftrace_event::pid, static_cast<std::uint32_t>(tid));
-    fill(event);
-  });
+char* PacketWriter::ftrace_fields(std::size_t name_bytes) {
+  constexpr std::size_t most_escaped_bytes = 4;
+  ftrace_fields_.resize(std::max(ftrace_fields_.size(), (most_escaped_bytes * name_bytes) + most_number_fields_bytes));
+  return ftrace_fields_.data();
+}
+
+void PacketWriter::add_ftrace_event(std::uint32_t machine, unsigned cpu, Time time, std::int64_t tid, Number kind,
+                                    const char* end) {
+  const std::string_view fields{ftrace_fields_.data(), end};
+  std::array<char, most_number_fields_bytes> head;
+  Encoder event{head.data()};
+  event.put_long_number(ftrace_event::timestamp, stamp_of(time));
+  event.put_number(ftrace_event::pid, static_cast<std::uint32_t>(tid));
+  event.put_length(kind, fields.size());
+  const std::size_t event_bytes = (event.next - head.data()) + fields.size();
+  const std::size_t bundle_bytes = Encoder::prefix_bytes(cpu) + Encoder::prefix_bytes(event_bytes) + event_bytes;
+
+  std::array<char, most_number_fields_bytes> around;
+  Encoder outer{around.data()};
+  outer.put_number(packet::sequence_id, machine + 1);
+  if (machine != 0) outer.put_number(packet::machine_id, machine);
+  outer.put_length(packet::ftrace_events, bundle_bytes);
+
+  char* const start = room((2 * most_number_fields_bytes) + bundle_bytes).data();
+  Encoder out{start};
+  out.put_length(trace::packet, (outer.next - around.data()) + bundle_bytes);
+  out.next = std::copy(around.data(), outer.next, out.next);
+  out.put_number(bundle::cpu, cpu);
+  out.put_length(bundle::event, event_bytes);
+  out.next = std::ranges::copy(fields, std::copy(head.data(), event.next, out.next)).out;
+  add_written(out.next - start);
+}
+
+void PacketWriter::add_switch(std::uint32_t machine, unsigned cpu, Time time, const Switched& previous,
+                              std::int64_t previous_state, const Switched& next) {
+  Encoder out{ftrace_fields(previous.name.size() + next.name.size())};
+  out.put_bytes(sched_switch::prev_comm, as_text(previous.name));
+  out.put_number(sched_switch::prev_pid, previous.tid);
+  out.put_number(sched_switch::prev_prio, previous.priority);
+  out.put_number(sched_switch::prev_state, previous_state);
+  out.put_bytes(sched_switch::next_comm, as_text(next.name));
+  out.put_number(sched_switch::next_pid, next.tid);
+  out.put_number(sched_switch::next_prio, next.priority);
+  add_ftrace_event(machine, cpu, time, previous.tid, ftrace_event::sched_switch, out.next);
 }
 
 void PacketWriter::add_waking(std::uint32_t machine, unsigned cpu, Time time, const Waking& waking,
                               std::int64_t waker) {
-  add_ftrace_event(machine, cpu, time, waker, [&waking](Message& event) {
-    Message message{event, ftrace_event::sched_waking};
-    add_text(message, sched_waking::comm, waking.name);
-    message.add_int32(sched_waking::pid, waking.tid);
-    message.add_int32(sched_waking::prio, waking.priority);
-    message.add_int32(sched_waking::success, 1);
-    message.add_int32(sched_waking::target_cpu, waking.target_cpu);
-  });
+  Encoder out{ftrace_fields(waking.name.size())};
+  out.put_bytes(sched_waking::comm, as_text(waking.name));
+  out.put_number(sched_waking::pid, waking.tid);
+  out.put_number(sched_waking::prio, waking.priority);
+  out.put_number(sched_waking::success, 1);
+  out.put_number(sched_waking::target_cpu, waking.target_cpu);
+  add_ftrace_event(machine, cpu, time, waker, ftrace_event::sched_waking, out.next);
 }
 
 void PacketWriter::add_compact_waking(std::uint32_t machine, unsigned cpu, Time time, const Waking& waking,

@@ -26,6 +26,13 @@ struct Track {
   std::uint32_t machine = 0;  ///< 0 for the first host.
 };
 
+/// Either thread of a switch.
+struct Switched {
+  std::string_view name;
+  std::int32_t tid = 0;
+  std::int32_t priority = 0;
+};
+
 struct Waking {
   std::string_view name;
   std::int32_t tid = 0;
@@ -60,10 +67,11 @@ class PacketWriter {
 
   /// Writes a descriptor, which `fill` completes, unless this part has one for the track.
   void describe(Track track, Time time, const std::function<void(Message&)>& fill);
-  /// One of ftrace's events, from which Perfetto builds its CPU and thread-state tracks.
-  void add_ftrace_event(std::uint32_t machine, unsigned cpu, Time time, std::int64_t tid,
-                        const std::function<void(Message&)>& fill);
 
+  // Events of ftrace, from which Perfetto builds its CPU and thread-state tracks.
+
+  void add_switch(std::uint32_t machine, unsigned cpu, Time time, const Switched& previous, std::int64_t previous_state,
+                  const Switched& next);
   /// A wake-up by an interrupt. Perfetto heeds the flags that say so only in its compact form of ftrace's events.
   void add_compact_waking(std::uint32_t machine, unsigned cpu, Time time, const Waking& waking, std::uint32_t flags);
   void add_waking(std::uint32_t machine, unsigned cpu, Time time, const Waking& waking, std::int64_t waker);
@@ -87,6 +95,10 @@ class PacketWriter {
   static constexpr std::size_t chunk_bytes = 1U << 16;
 
   void compress();
+  /// Room for the fields of one of ftrace's events, with names of that many bytes.
+  char* ftrace_fields(std::size_t name_bytes);
+  /// Its fields are those from `ftrace_fields` up to `end`.
+  void add_ftrace_event(std::uint32_t machine, unsigned cpu, Time time, std::int64_t tid, Number kind, const char* end);
   void add_packet(std::uint32_t machine, const std::function<void(Message&)>& fill);
 
   std::string* out_;
@@ -98,6 +110,7 @@ class PacketWriter {
   std::shared_ptr<isal_zstream> compressor_;
   std::vector<std::uint8_t> packed_;
   std::string scratch_;
+  std::vector<char> ftrace_fields_;
 };
 
 /// Appends a packet of a machine's sequence, which `fill` completes.

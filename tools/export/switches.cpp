@@ -17,38 +17,36 @@ Stay idle_on_cpu_of(const Stay& stay) { return {.machine = stay.machine, .cpu = 
 
 }  // namespace
 
-void Switches::write(const Stay& previous, Time time, const Stay& next) {
-  const auto name_of = [this](const Stay& stay) -> std::string_view {
-    const ShownThread* const thread = stay.tid == 0 ? nullptr : threads_->holder(stay.machine, stay.tid, stay.begin);
-    return thread != nullptr ? thread->name : std::string_view{stay.tid == 0 ? "swapper" : ""};
+void Switches::write(const Running& previous, Time time, const Running& next) {
+  const auto side = [](const Running& one) {
+    return Switched{one.name, static_cast<std::int32_t>(one.stay.tid), one.stay.priority};
   };
   writer_->prepare();
-  writer_->add_ftrace_event(next.machine, next.cpu, time, previous.tid, [&](Message& event) {
-    Message change{event, ftrace_event::sched_switch};
-    add_text(change, sched_switch::prev_comm, name_of(previous));
-    change.add_int32(sched_switch::prev_pid, static_cast<std::int32_t>(previous.tid));
-    change.add_int32(sched_switch::prev_prio, previous.priority);
-    change.add_int64(sched_switch::prev_state, state_code(previous));
-    add_text(change, sched_switch::next_comm, name_of(next));
-    change.add_int32(sched_switch::next_pid, static_cast<std::int32_t>(next.tid));
-    change.add_int32(sched_switch::next_prio, next.priority);
-  });
+  writer_->add_switch(next.stay.machine, next.stay.cpu, time, side(previous), state_code(previous.stay), side(next));
+}
+
+Switches::Running Switches::named(const Stay& stay) const {
+  if (stay.tid == 0) return {stay, "swapper"};
+  const ShownThread* const thread = threads_->holder(stay.machine, stay.tid, stay.begin);
+  return {stay, thread != nullptr ? std::string_view{thread->name} : ""};
 }
 
 void Switches::add(const Stay& stay) {
-  Stay& last = latest_.try_emplace({stay.machine, stay.cpu}, idle_on_cpu_of(stay)).first->second;
-  if (last.tid != 0 && last.end < stay.begin) {
-    write(last, last.end, idle_on_cpu_of(stay));
-    last = idle_on_cpu_of(stay);
+  const Running idle = named(idle_on_cpu_of(stay));
+  Running& last = latest_.try_emplace({stay.machine, stay.cpu}, idle).first->second;
+  if (last.stay.tid != 0 && last.stay.end < stay.begin) {
+    write(last, last.stay.end, idle);
+    last = idle;
   }
-  write(last, stay.begin, stay);
-  last = stay;
+  const Running next = named(stay);
+  write(last, stay.begin, next);
+  last = next;
 }
 
 void Switches::finish() {
-  for (auto& [place, stay] : latest_) {
-    if (stay.status == kernel::Status::unknown) stay.status = kernel::Status::running;
-    write(stay, stay.end, idle_on_cpu_of(stay));
+  for (auto& [place, last] : latest_) {
+    if (last.stay.status == kernel::Status::unknown) last.stay.status = kernel::Status::running;
+    write(last, last.stay.end, named(idle_on_cpu_of(last.stay)));
   }
 }
 

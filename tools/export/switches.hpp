@@ -32,11 +32,17 @@ class Switches {
   void finish();
 
  private:
-  void write(const Stay& previous, Time time, const Stay& next);
+  struct Running {
+    Stay stay;
+    std::string_view name;
+  };
+
+  [[nodiscard]] Running named(const Stay& stay) const;
+  void write(const Running& previous, Time time, const Running& next);
 
   const ThreadList* threads_;
   PacketWriter* writer_;
-  std::map<std::pair<std::uint32_t, unsigned>, Stay> latest_;  ///< By machine and CPU.
+  std::map<std::pair<std::uint32_t, unsigned>, Running> latest_;  ///< By machine and CPU.
 };
 
 }  // namespace tracebraid::tools::perfetto

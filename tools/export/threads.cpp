@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <tracebraid/builtin.hpp>
 #include <utility>
@@ -50,14 +51,18 @@ ThreadList::ThreadList(const TraceSet& traces, const Pass& pass) {
   Registry registry = builtin_hooks();
   registry.add_mergeable<Census>("census", "", &all);
   run(traces, registry, {.hooks = {"census"}, .end = pass.end, .threads = pass.threads});
-  for (ShownThread& thread : all) threads_.try_emplace({thread.track.machine, thread.tid, thread.born}, thread);
+  std::ranges::stable_sort(all, {}, &ShownThread::born);
+  for (ShownThread& thread : all) {
+    std::vector<ShownThread>& holders = holders_[{thread.track.machine, thread.tid}];
+    if (holders.empty() || holders.back().born != thread.born) holders.push_back(std::move(thread));
+  }
 }
 
 const ShownThread* ThreadList::holder(std::uint32_t machine, std::int64_t tid, Time time) const {
-  const auto is_holder = [&](auto entry) { return entry->second.track.machine == machine && entry->second.tid == tid; };
-  const auto later = threads_.upper_bound({machine, tid, time});
-  if (later != threads_.begin() && is_holder(std::prev(later))) return &std::prev(later)->second;
-  return later != threads_.end() && is_holder(later) ? &later->second : nullptr;
+  const auto found = holders_.find({machine, tid});
+  if (found == holders_.end()) return nullptr;
+  const std::vector<ShownThread>& holders = found->second;
+  return &*std::prev(std::ranges::upper_bound(holders.begin() + 1, holders.end(), time, {}, &ShownThread::born));
 }
 
 // Perfetto takes a second track for a tid as the sign of a new thread, from the time of its descriptor on.

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cstdint>
-#include <map>
 #include <string>
 #include <tracebraid/kernel/state.hpp>
 #include <tracebraid/pass.hpp>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "tools/export/packets.hpp"
@@ -38,7 +39,8 @@ class ThreadList {
   [[nodiscard]] const ShownThread* holder(std::uint32_t machine, std::int64_t tid, Time time) const;
 
  private:
-  std::map<std::tuple<std::uint32_t, std::int64_t, Time>, ShownThread> threads_;  ///< By machine, tid and birth.
+  /// By machine and tid, from the oldest on.
+  absl::flat_hash_map<std::pair<std::uint32_t, std::int64_t>, std::vector<ShownThread>> holders_;
 };
 
 /// Gives one `PacketWriter` the tracks of threads and CPUs, and describes each when a part first uses it.
