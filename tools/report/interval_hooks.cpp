@@ -75,18 +75,25 @@ class IntervalEvents final : public Hook {
   std::size_t index_ = 0;
 };
 
+/// A thread's time in each interval. Its slices come in order, so nearly all go to the interval of the one before.
+struct ThreadTimes {
+  std::vector<std::pair<std::size_t, Time>> parts;  ///< An interval can have several.
+
+  void add(std::size_t index, Time time) {
+    if (parts.empty() || parts.back().first != index) parts.emplace_back(index, Time{});
+    parts.back().second += time;
+  }
+  void merge(const ThreadTimes& other) { parts.insert(parts.end(), other.parts.begin(), other.parts.end()); }
+};
+
 class IntervalThreads final : public Hook {
  public:
   explicit IntervalThreads(Setup& setup)
       : state_{&setup.require<kernel::State>(kernel::Follow::threads)}, intervals_{setup} {
     state_->on_slice(setup, [this](const kernel::Slice& slice) {
       if (slice.thread->tid == 0) return;
-      const std::size_t last = intervals_.index_of(slice.end);
-      for (std::size_t index = intervals_.index_of(slice.begin); index <= last; ++index) {
-        const Time overlap =
-            std::min(slice.end, intervals_.end_of(index)) - std::max(slice.begin, intervals_.begin_of(index));
-        if (overlap > Time{}) times_[slice.thread][index] += overlap;
-      }
+      intervals_.divide({slice.begin, slice.end},
+                        [&](std::size_t index, Time overlap) { times_[slice.thread].add(index, overlap); });
     });
     setup.add_up(times_);
   }
@@ -94,7 +101,11 @@ class IntervalThreads final : public Hook {
   void finish(Results& results) override {
     std::vector<Amounts<const kernel::Thread*>> by_interval(intervals_.count());
     for (const auto& [thread, times] : times_.entries()) {
-      for (const auto& [index, time] : times) by_interval[index].emplace_back(time.count(), thread);
+      for (const auto& [index, time] : times.parts) {
+        Amounts<const kernel::Thread*>& amounts = by_interval[index];
+        if (amounts.empty() || amounts.back().second != thread) amounts.emplace_back(0, thread);
+        amounts.back().first += time.count();
+      }
     }
     write_greatest(results, "interval_threads", "cpu_ns", std::move(by_interval), [this](const kernel::Thread* thread) {
       return fmt::format("{} ({}){}", thread->comm, thread->tid, kernel::on_host(*state_, *thread->machine));
@@ -104,7 +115,7 @@ class IntervalThreads final : public Hook {
  private:
   const kernel::State* state_;
   Intervals intervals_;
-  kernel::PerThread<std::map<std::size_t, Time>> times_;
+  kernel::PerThread<ThreadTimes> times_;
 };
 
 }  // namespace

@@ -25,6 +25,15 @@ class Intervals {
   [[nodiscard]] Time begin_of(std::size_t index) const { return begin_ + width_ * static_cast<std::int64_t>(index); }
   [[nodiscard]] Time end_of(std::size_t index) const { return std::min(begin_of(index) + width_, end_); }
 
+  /// Calls `action(index, overlap)` for each interval that shares some time with `range`.
+  template <class Action>
+  void divide(TimeRange range, const Action& action) const {
+    for (std::size_t index = index_of(range.begin); begin_of(index) < std::min(range.end, end_); ++index) {
+      const Time overlap = std::min(range.end, end_of(index)) - std::max(range.begin, begin_of(index));
+      if (overlap > Time{}) action(index, overlap);
+    }
+  }
+
  private:
   Time begin_;
   Time end_;

@@ -12,11 +12,9 @@ class Load final : public Hook {
   explicit Load(Setup& setup) : state_{&setup.require<State>(Follow::threads)}, intervals_{setup} {
     state_->on_slice(setup, [this](const Slice& slice) {
       std::vector<Use>& uses = uses_of(*slice.thread->machine, slice.cpu);
-      for (std::size_t index = intervals_.index_of(slice.begin); index <= intervals_.index_of(slice.end); ++index) {
-        const Time overlap =
-            std::min(slice.end, intervals_.end_of(index)) - std::max(slice.begin, intervals_.begin_of(index));
-        (slice.thread->tid == 0 ? uses[index].idle : uses[index].busy) += std::max(overlap, Time{});
-      }
+      intervals_.divide({slice.begin, slice.end}, [&](std::size_t index, Time overlap) {
+        (slice.thread->tid == 0 ? uses[index].idle : uses[index].busy) += overlap;
+      });
     });
     setup.add_up(cpus_);
   }
