@@ -26,7 +26,7 @@ class Lanes {
   static constexpr std::size_t lane_count = 6;
   static constexpr std::uint64_t least_share_bytes = 2U << 10;
   static constexpr std::uint64_t least_bytes = lane_count * least_share_bytes;
-  static constexpr std::uint64_t most_bytes = 256U << 10;
+  static constexpr std::uint64_t most_bytes = 512U << 10;
 
   /// Consecutive events, if the first is one.
   struct Chain {
@@ -53,7 +53,7 @@ class Lanes {
   }
 
  private:
-  static constexpr std::size_t most_steps = 4000;
+  static constexpr std::size_t most_steps = 8000;
   static constexpr std::size_t most_chains = 160;
 
   struct Lane {
