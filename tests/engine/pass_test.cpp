@@ -229,18 +229,24 @@ class LatestEven final : public StateHook {
   Time time{-1};
 };
 
-/// Logs each odd event with the state that it finds, and fails from the option `poison` on.
+/// Logs each odd event with the state that it finds, holding the lines back until it must flush. It fails from the
+/// option `poison` on.
 class AfterEven final : public Hook {
  public:
   AfterEven(Setup& setup, std::string* log) {
     const LatestEven& state = setup.require<LatestEven>();
-    std::string& output = setup.ordered_output([log](std::string_view bytes) { *log += bytes; });
-    setup.subscribe("odd").call([&state, &output, poison = setup.option<Time>("poison", latest)](const Event& event) {
+    output_ = &setup.ordered_output([log](std::string_view bytes) { *log += bytes; },
+                                    [this] { *output_ += std::exchange(held_back_, {}); });
+    setup.subscribe("odd").call([&state, this, poison = setup.option<Time>("poison", latest)](const Event& event) {
       if (event.time() >= poison) throw Error{"poisoned"};
-      output += fmt::format("{} after {}\n", event.time().count(), state.time.count());
+      held_back_ += fmt::format("{} after {}\n", event.time().count(), state.time.count());
     });
   }
   void finish(Results& /*results*/) override {}
+
+ private:
+  std::string* output_;
+  std::string held_back_;
 };
 
 std::string log_with_state(const TraceSet& traces, Pass pass) {

@@ -304,5 +304,23 @@ TEST(Durations, AreReadExactly) {
     EXPECT_EQ(parse_duration(wrong), std::nullopt) << wrong;
 }
 
+RC_GTEST_PROP(Table, ShowsTheSameTextWhenItDropsTheRowsPastTheTop, (std::uint64_t seed)) {
+  const std::size_t top = 1 + (seed % 100);
+  const auto text_with = [seed, top](std::size_t kept) {
+    std::mt19937_64 random{seed};
+    Results results;
+    auto table = results.table("bytes", key<std::string>("file"), sum<std::int64_t>("total"));
+    table.order_by({"-total"}).cut_to(kept);
+    for (auto count = random() % 1000; count > 0; --count)
+      table.add(std::to_string(count), static_cast<std::int64_t>(random() % 50));
+    results.tables.front().sort();
+    RC_ASSERT(kept == 0 || results.tables.front().rows.size() <= kept);
+    std::ostringstream out;
+    write_text(out, results, {.top = top});
+    return out.str();
+  };
+  RC_ASSERT(text_with(top) == text_with(0));
+}
+
 }  // namespace
 }  // namespace tracebraid::test

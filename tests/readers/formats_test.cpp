@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <algorithm>
 
 #include "tests/support/reading.hpp"
@@ -167,6 +169,42 @@ TEST_P(EveryFormat, InventsNothingFromJunkAfterASoundHeader) {
     }
     RC_ASSERT(changed <= 1U);
   }));
+}
+
+// Both check a string quickly, since they know where its event ends.
+TEST(StringThatOverrunsItsEvent, IsDamageInFormatsThatStoreSizes) {
+  for (const writers::Format* format : {&writers::ftrace, &writers::facility}) {
+    using enum writers::Spec::Kind;
+    const Scratch scratch;
+    const auto writer = format->make(scratch.path(), {.types = {{structure, "said", 0, {{string, "words"}}}}});
+    writer->add({0, {{one_second, 0, {"abc"}}}});
+    const auto place = writer->finish().front();
+    ASSERT_EQ(Reading{scratch.path()}.gaps(), "") << format->name;
+
+    // ftrace has the string's size just before it, and LTT a zero after it.
+    const std::size_t at = writers::read_file(place.file).find("abc", place.offset);
+    overwrite(place.file, format == &writers::ftrace ? at - 2 : at + 3, "\x05");
+    EXPECT_THAT(Reading{scratch.path()}.gaps(), HasSubstr("runs past the end")) << format->name;
+  }
+}
+
+TEST(LongTracefiles, AreAllReadWhenFewFilesMayBeOpen) {
+  constexpr unsigned cpus = 100;
+  constexpr std::int64_t blocks_each = 10;
+  const Scratch scratch;
+  std::vector<writers::Chunk> chunks;
+  for (std::int64_t number = 0; number < cpus * blocks_each; ++number)
+    chunks.push_back(ticks(static_cast<unsigned>(number % cpus), {one_second + number}));
+  write_ticks(writers::ctf, scratch.path(), {.cpus = cpus}, chunks);
+
+  rlimit usual{};
+  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &usual), 0);
+  const rlimit few{32 + (2 * rlim_t{default_threads()}), usual.rlim_max};
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &few), 0);
+  const Reading reading{scratch.path()};
+  ::setrlimit(RLIMIT_NOFILE, &usual);
+  EXPECT_EQ(reading.gaps(), "");
+  EXPECT_EQ(reading.events.size(), chunks.size());
 }
 
 /// Whether the trace is refused, reported as damaged, or still spans about those times.

@@ -213,5 +213,19 @@ TEST_F(Ltt, PrototypeReadsATraceSpelledOutByteByByte) {
   EXPECT_THAT(error_opening(scratch.path()), HasSubstr("default.event: line 2: expected ','"));
 }
 
+TEST_F(Ltt, PrototypeStampsMayStepBackAndStaleEventsMayFollowTheLast) {
+  write_file(scratch / "default.event", R"(event(TICK, "");)");
+  write_file(
+      scratch / "cpu",
+      from_hex("09000000 01000000 00000000 00000000 03000000"                          // 9 s and 1 us, three events
+               "01000000 00000000 00000000 EDB7D600 04 00 01 0100007F 02 01 58000000"  // CPU 1 of 2, 88-byte blocks
+               "00 C8000000   00 64000000   00 2C010000 FFFFFFFF"                      // at 200 and 100; then stale
+               "03000000 09000000 65000000 E8030000 00000000"));                       // 1000 cycles in 100 us
+  const Reading reading{scratch.path()};
+
+  EXPECT_EQ(reading.gaps(), "");
+  EXPECT_THAT(times_of(reading), ElementsAre(9'000'021'000, 9'000'011'000));
+}
+
 }  // namespace
 }  // namespace tracebraid::test

@@ -1,9 +1,10 @@
 import json
 import os
+import struct
 import subprocess
 import unittest
 
-from support import SAMPLE, CommandTest
+from support import PREAMBLE, SAMPLE, CommandTest
 
 # A command that runs SQL in Perfetto's trace processor, which Debian does not package. .ci/acceptance gives one.
 PERFETTO_SQL = os.environ.get("PERFETTO_SQL")
@@ -102,3 +103,18 @@ class InPerfetto(CommandTest):
             " join thread_track t on t.id = track_id join thread using (utid)",
         )
         self.assertEqual(rows, [["workload:request_end", 210, 7]])
+
+    def test_numbers_and_strings_of_every_length_keep_their_values(self):
+        metadata = PREAMBLE + """
+            stream { event.header := struct { integer { size = 64; } timestamp; }; };
+            event { name = sized; fields := struct { s64 number; string text; }; };"""
+        numbers = [-1, -(1 << 63), *((1 << bits) - less for bits in range(63) for less in (0, 1))]
+        lengths = [*range(len(numbers) - 3), 16_383, 16_384, 200_000]
+        events = list(zip(numbers, lengths))
+        stream = b"".join(struct.pack(f"<Qq{n}sx", at, number, b"x" * n) for at, (number, n) in enumerate(events))
+        (rows,) = self.query(
+            [self.write_trace(metadata, stream)],
+            "select cast(extract_arg(arg_set_id, 'debug.number') as text),"
+            " ifnull(length(extract_arg(arg_set_id, 'debug.text')), 0) from slice order by ts",
+        )
+        self.assertEqual([(int(number), length) for number, length in rows], events)
