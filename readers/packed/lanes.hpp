@@ -23,7 +23,7 @@ inline constexpr std::uint64_t nowhere = 0;
 template <class Steps>
 class Lanes {
  public:
-  static constexpr std::size_t lane_count = 6;
+  static constexpr std::size_t lane_count = 8;
   static constexpr std::uint64_t least_share_bytes = 2U << 10;
   static constexpr std::uint64_t least_bytes = lane_count * least_share_bytes;
   static constexpr std::uint64_t most_bytes = 512U << 10;
@@ -53,7 +53,7 @@ class Lanes {
   }
 
  private:
-  static constexpr std::size_t most_steps = 8000;
+  static constexpr std::size_t most_steps = 6000;
   static constexpr std::size_t most_chains = 160;
 
   struct Lane {
