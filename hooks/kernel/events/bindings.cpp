@@ -298,7 +298,7 @@ void Bindings::bind_arguments() {
       const bool is_own_number = field.name == "nr" || field.name.ends_with("syscall_nr");
       if (!field.is_integral() || field.hidden || is_own_number || arguments.fields.size() == Arguments::most) continue;
       arguments.names[arguments.fields.size()] = field.name;
-      arguments.fields.emplace_back(std::span{&type, 1}, "$payload." + field.name);
+      arguments.bound.push_back(arguments.fields.emplace_back(std::span{&type, 1}, "$payload." + field.name).in(*type));
     }
     binding.arguments = &arguments;
   }

@@ -20,6 +20,7 @@ struct CallFields {
 /// All the integer arguments of one named call.
 struct NamedArguments {
   std::vector<IntegerField> fields;
+  std::vector<BoundInteger> bound;  ///< The same, for the call's own type.
   ParameterNames names{};
 };
 

@@ -73,17 +73,20 @@ FileTable& Tracker::table_of(Task& task) {
 }
 
 void Tracker::record_arguments(const EventContext& now, Task& task) const {
-  const NamedArguments* const named = now.binding.arguments;
-  std::span<const IntegerField> fields = binding_of(task.machine).calls.by_place;
-  if (named != nullptr) fields = named->fields;
   Arguments& arguments = task.arguments = {};
-  for (const IntegerField& field : fields) {
-    if (const auto value = now.event[field]) arguments.values[arguments.count++] = *value;
-  }
-  if (named != nullptr) {
+  const auto read_all = [&](const auto& fields) {
+    std::uint8_t count = 0;
+    for (const auto& field : fields) {
+      if (const auto value = now.event[field]) arguments.values[count++] = *value;
+    }
+    arguments.count = count;
+  };
+  if (const NamedArguments* const named = now.binding.arguments) {
+    read_all(named->bound);
     arguments.names = &named->names;
-  } else if (task.call.name != nullptr) {
-    arguments.names = task.call.name->parameters;
+  } else {
+    read_all(binding_of(task.machine).calls.by_place);
+    if (task.call.name != nullptr) arguments.names = task.call.name->parameters;
   }
 }
 
