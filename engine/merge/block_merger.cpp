@@ -7,7 +7,7 @@ namespace tracebraid {
 namespace {
 
 /// Small enough that a window and its sort keys stay in one core's cache.
-constexpr std::size_t window_events = 14336;
+constexpr std::size_t window_events = 8192;
 /// With many tracefiles, windows grow, so that finding each run's bounds stays a small part of the work.
 constexpr std::size_t events_per_run = 128;
 
