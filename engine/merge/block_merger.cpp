@@ -6,7 +6,8 @@
 namespace tracebraid {
 namespace {
 
-/// Small enough that a window and its sort keys stay in one core's cache.
+/// Small enough that a window and its sort keys stay in one core's cache, and that the small blocks of a perf recording
+/// which one window holds on to leave room to decode the next.
 constexpr std::size_t window_events = 8192;
 /// With many tracefiles, windows grow, so that finding each run's bounds stays a small part of the work.
 constexpr std::size_t events_per_run = 128;
