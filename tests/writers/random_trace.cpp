@@ -63,6 +63,17 @@ void spell(const Spec& type, std::span<const Leaf>& leaves, std::string& text) {
   }
 }
 
+/// The first id that does not fit a compact header.
+constexpr unsigned second_set = 31;
+
+/// Repeats the types from that id on, so that extended headers are as common as on a real kernel.
+void add_second_set(std::vector<Spec>& types) {
+  const std::vector<Spec> first_set = types;
+  types.resize(second_set, first_set.front());
+  types.insert(types.end(), first_set.begin(), first_set.end());
+  for (std::size_t id = first_set.size(); id < types.size(); ++id) types[id].name += std::to_string(id);
+}
+
 }  // namespace
 
 RandomTrace::RandomTrace(const Format& format, std::uint64_t seed) {
@@ -104,14 +115,8 @@ RandomTrace RandomTrace::crowded_block(std::uint64_t seed, unsigned events) {
                         {structure, "decoy", 0, {{array, "bytes", 70, {{natural, "", 1}}}}},
                         {structure, "twice_named", 0, {text, {string, "other"}}},
                         {structure, "irregular", 0, {{sequence, "numbers", 1, {number}}}}};
-  // With a second set, whose ids do not fit a compact header, extended headers are as common as on a real kernel.
-  constexpr unsigned second_set = 31;
   const bool has_second_set = dice.below(2) == 0;
-  for (unsigned id = 5; has_second_set && id < second_set + 5; ++id) {
-    Spec copy = trace.recipe.types[id < second_set ? 0 : id - second_set];
-    copy.name += std::to_string(id);
-    trace.recipe.types.push_back(std::move(copy));
-  }
+  if (has_second_set) add_second_set(trace.recipe.types);
   const bool is_compact = trace.recipe.variant % 2 == 1;
   const unsigned rarity = std::array{2U, 30U, 3000U}[dice.below(3)];
   const unsigned usual_types = 1 + dice.below(3);
