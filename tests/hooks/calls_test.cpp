@@ -18,6 +18,22 @@ TEST(Syscalls, PairAnEntryWithTheExitOfItsThreadOnAnyCpu) {
   EXPECT_THAT(rows(results, "syscalls_slowest", {"comm", "begin_ns", "error"}), ElementsAre("t8 100 ERESTARTSYS"));
 }
 
+TEST(Syscalls, AreCountedInTextWhereverAGarbledExitStands) {
+  const auto line = [](int millisecond, std::string_view text) {
+    return fmt::format(" a-8 [000] .... 1.{:03}: {}\n", millisecond, text);
+  };
+  for (const bool is_first : {true, false}) {
+    const Scratch scratch;
+    writers::write_file(scratch / "text",
+                        (is_first ? line(0, "sys_exit: NR ?") : "") + line(1, "sys_enter: NR 0 (3, 0, 0, 0, 0, 0)") +
+                            line(3, "sys_exit: NR 0 = 5") + line(4, "sys_enter: NR 59 (0, 0, 0, 0, 0, 0)") +
+                            line(5, is_first ? "sys_exit: NR 59 = 0" : "sys_exit: NR ?"));
+    const TraceSet traces = open({scratch / "text"}, {.architecture = "x86_64"});
+    EXPECT_THAT(calls(run(traces, builtin_hooks(), {.hooks = {"syscalls"}})),
+                ElementsAre("read 1 0 2000000", "execve 1 0 1000000"));
+  }
+}
+
 TEST(Syscalls, AreCountedOnceHoweverManyAndOnlyWhereSelected) {
   Script script = running();
   for (std::int64_t time = 100; time < 30'100; time += 10) script.calls(time, "read", {{"fd", 3}}, 2);

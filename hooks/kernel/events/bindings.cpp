@@ -196,6 +196,7 @@ void Bindings::bind_types(MachineBinding& machine, std::span<const BoundMapping>
       binding.fact = fact;
       binding.topic = topic_of(fact);
       binding.fields = &bound;
+      if (fact == Fact::fork) machine.forks_tell_process &= bound[Number::other_process].exists_in(*type);
       binding.id = bound[Number::id].in(*type);
       // LTT, whose names start with their channel, records no event in two.
       binding.may_repeat = binding.needs_care = has_channels && type->name.find('.') == std::string::npos;
@@ -208,7 +209,6 @@ void Bindings::bind_types(MachineBinding& machine, std::span<const BoundMapping>
       binding.topic = Follow::threads;
       binding.needs_care = true;
     }
-    if (fact == Fact::fork) machine.forks_tell_process &= bound[Number::other_process].exists_in(*bound.types.front());
   }
   // A filter on threads lets through each scheduler event that names one of them, whoever made it.
   for (const EventType& type : machine.trace->types) {
@@ -250,13 +250,15 @@ void Bindings::bind_calls(MachineBinding& machine, std::span<const BoundMapping>
   machine.calls = call_fields(mappings);
   for (const BoundMapping& bound : mappings) {
     if (!is_call(bound)) continue;
-    const bool has_id = bound[Number::id].exists_in(*bound.types.front());
-    const auto numbers = has_id ? numbers_for(machine, bound, mappings) : std::array<const SyscallNumbers*, 2>{};
+    // Lines of text that share a name can have different fields, so each type is asked.
+    const auto has_id = [&bound](const EventType* type) { return bound[Number::id].exists_in(*type); };
+    const auto numbers = std::ranges::any_of(bound.types, has_id) ? numbers_for(machine, bound, mappings)
+                                                                  : std::array<const SyscallNumbers*, 2>{};
     for (std::size_t index = 0; index < bound.types.size(); ++index) {
       const EventType& type = *bound.types[index];
       Binding& binding = by_type[type.index];
       binding.form = bound.mapping->form;
-      binding.numbers = numbers;
+      if (has_id(&type)) binding.numbers = numbers;
       if (!bound.stems[index].empty()) binding.call = names.syscall(bound.stems[index]);
       if (binding.fact == Fact::syscall_entry) {
         binding.value = (binding.call == nullptr ? machine.calls.by_place[0] : machine.calls.descriptor).in(type);
