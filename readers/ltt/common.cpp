@@ -146,6 +146,23 @@ void PayloadTable::fail_unknown(std::uint32_t id, std::uint64_t position_bytes) 
   throw DecodeError{fmt::format("no definition describes the event with id {}", id), position_bytes * 8};
 }
 
+packed::PackedEvents PlainHeader::pack(const PayloadTable& payloads) const {
+  packed::Header header{.order = order, .size_bytes = size_bytes()};
+  header.place_id(0, 8 * id_bytes);
+  header.place_time(8 * id_bytes, 32);
+  return payloads.packed_under(header, 1U << header.id_bits);
+}
+
+packed::Found PlainHeader::read_event(const PayloadTable& payloads, Walker& walker, std::uint64_t& cycles) const {
+  const std::uint64_t position = walker.position / 8;
+  const auto id = static_cast<std::uint32_t>(load_bits(walker.data, position * 8, 8 * id_bytes, order));
+  const auto& payload = payloads.at(id, position);
+  cycles = extend_counter(cycles, load<std::uint32_t>(walker.data + position + id_bytes, order), low_mask(32));
+  const std::uint64_t begin = position + size_bytes();
+  walker.position = payload.end_from(walker.data, begin, walker.end / 8) * 8;
+  return {payload.type, begin * 8};
+}
+
 void read_up_to_cut(Block& block, std::uint64_t claimed_bytes, const std::function<void()>& read_events) {
   const bool is_cut = claimed_bytes > block.bytes.size();
   try {

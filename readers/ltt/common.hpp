@@ -127,6 +127,18 @@ class PayloadTable {
   std::vector<Payload> payloads_;
 };
 
+/// The event header of LTT 2.2 and of the prototype: an id, and then the low 32 bits of the clock.
+struct PlainHeader {
+  ByteOrder order;
+  std::uint32_t id_bytes;
+
+  [[nodiscard]] std::uint32_t size_bytes() const { return id_bytes + 4; }
+  /// The fast path for the payloads added so far.
+  [[nodiscard]] packed::PackedEvents pack(const PayloadTable& payloads) const;
+  /// Steps over one event, as `packed::Reading::read_event` does.
+  packed::Found read_event(const PayloadTable& payloads, Walker& walker, std::uint64_t& cycles) const;
+};
+
 /// Runs `read_events`. If the block is cut short, running out of bytes is no reason to distrust the events so far.
 void read_up_to_cut(Block& block, std::uint64_t claimed_bytes, const std::function<void()>& read_events);
 

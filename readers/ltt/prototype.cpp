@@ -17,7 +17,6 @@ namespace fs = std::filesystem;
 constexpr std::uint64_t block_header_bytes = 20;
 constexpr std::uint64_t trace_header_bytes = 29;
 constexpr std::uint64_t footer_bytes = 20;
-constexpr std::uint32_t id_and_stamp_bytes = 5;
 constexpr std::size_t magic_offset = 32;
 
 /// It follows the first block's header.
@@ -88,23 +87,16 @@ class PrototypeDecoder final : public Decoder {
   }
 
   /// Call this once `payloads` is complete, and before decoding.
-  void pack() {
-    packed::Header header{.order = order_, .size_bytes = id_and_stamp_bytes};
-    header.place_id(0, 8);
-    header.place_time(8, 32);
-    packed_ = payloads.packed_under(header, 1U << 8);
-  }
+  void pack() { packed_ = event_header().pack(payloads); }
 
   PayloadTable payloads;
 
  private:
+  [[nodiscard]] PlainHeader event_header() const { return {.order = order_, .id_bytes = 1}; }
+
   void read_events(Block& block, const Frame& frame) const {
     const auto read_event = [this](Walker& walker, std::uint64_t& cycles) {
-      const std::uint64_t position = walker.position / 8;
-      const auto& payload = payloads.at(walker.data[position], position);
-      cycles = extend_counter(cycles, load<std::uint32_t>(walker.data + position + 1, order_), low_mask(32));
-      walker.position = payload.end_from(walker.data, position + id_and_stamp_bytes, walker.end / 8) * 8;
-      return packed::Found{payload.type, (position + id_and_stamp_bytes) * 8};
+      return event_header().read_event(payloads, walker, cycles);
     };
     // The trace header counts as the first block's first event.
     const bool is_first = block.info().offset_bytes == 0;
@@ -119,13 +111,14 @@ class PrototypeDecoder final : public Decoder {
   }
 
   /// The counter cannot come round within a block, so a stamp that seems to do so steps back.
-  static void undo_wraps(Block& block, const Frame& frame) {
+  void undo_wraps(Block& block, const Frame& frame) const {
     const std::uint32_t elapsed = frame.last_cycles - frame.first_cycles;
     if (block.records.empty() || block.records.back().time_ns - frame.first_cycles <= elapsed) return;
     for (Record& record : block.records) {
       const auto since_first = static_cast<std::uint32_t>(record.time_ns - frame.first_cycles);
       if (since_first > elapsed && elapsed != 0)
-        throw DecodeError{"an event's stamp lies outside its block", record.begin_bits - (8 * id_and_stamp_bytes)};
+        throw DecodeError{"an event's stamp lies outside its block",
+                          record.begin_bits - (8 * event_header().size_bytes())};
       record.time_ns = std::int64_t{frame.first_cycles} + since_first;
     }
   }

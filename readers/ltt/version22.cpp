@@ -89,23 +89,16 @@ class Version22Decoder final : public Decoder {
   }
 
   /// Call this once `payloads` is complete, and before decoding.
-  void pack() {
-    packed::Header header{.order = order_, .size_bytes = event_header_bytes};
-    header.place_id(0, 16);
-    header.place_time(16, 32);
-    packed_ = payloads.packed_under(header, 1U << 16);
-  }
+  void pack() { packed_ = event_header().pack(payloads); }
 
   PayloadTable payloads;
 
  private:
+  [[nodiscard]] PlainHeader event_header() const { return {.order = order_, .id_bytes = 2}; }
+
   void read_events(Block& block, const Boundary& first, const Boundary& last, std::uint64_t end) const {
     const auto read_event = [this](Walker& walker, std::uint64_t& cycles) {
-      const std::uint64_t position = walker.position / 8;
-      const auto& payload = payloads.at(load<std::uint16_t>(walker.data + position, order_), position);
-      cycles = extend_counter(cycles, load<std::uint32_t>(walker.data + position + 2, order_), low_mask(32));
-      walker.position = payload.end_from(walker.data, position + event_header_bytes, walker.end / 8) * 8;
-      return packed::Found{payload.type, (position + event_header_bytes) * 8};
+      return event_header().read_event(payloads, walker, cycles);
     };
     const auto add_boundary = [&](std::uint64_t offset, std::uint64_t cycles) {
       Walker walker{block.data, offset * 8, (offset + boundary_bytes) * 8};
