@@ -143,7 +143,7 @@ void FacilityDecoder::read_events(Block& block, const FacilityHeader& header) co
     const std::uint64_t start = position;
     position = align_up(position, shape.alignment_bytes);
     cycles = shape.cycles_at(data + position, Order, cycles);
-    const std::uint32_t id = load<std::uint16_t>(data + position + shape.id_byte, ByteOrder::big);
+    const std::uint32_t id = id_of(data[position + shape.id_byte], data[position + shape.id_byte + 1]);
     std::uint64_t size = load<std::uint16_t>(data + shape.size_byte + position, Order);
     const std::uint64_t begin = position + shape.payload_byte;
     const auto* const payload = payloads.find(id);

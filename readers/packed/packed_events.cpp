@@ -81,9 +81,10 @@ void PackedEvents::add_entry(std::uint64_t key, std::uint32_t extra_bytes, const
     shortcuts_[key] = {0, 1, header_bytes + tail_bytes};
     return;
   }
-  if (const std::uint64_t before = header_bytes + (layout.steps[0].skip_bits / 8);
-      layout.steps.size() == 1 && before <= most_bytes_before_string)
-    shortcuts_[key] = {static_cast<std::uint16_t>(before), 0, static_cast<std::uint32_t>(before + 1 + tail_bytes)};
+  if (const auto lone = layout.lone_field(); lone && header_bytes + lone->before_bytes <= most_bytes_before_string) {
+    const std::uint32_t before = header_bytes + lone->before_bytes;
+    shortcuts_[key] = {static_cast<std::uint16_t>(before), 0, before + 1 + lone->after_bytes};
+  }
   runs_.push_back(static_cast<std::uint32_t>(layout.steps.size()));
   for (const Layout::Step& step : layout.steps) runs_.push_back(static_cast<std::uint32_t>(step.skip_bits / 8));
   runs_[runs_.size() - layout.steps.size()] += extra_bytes;
