@@ -64,6 +64,12 @@ class Encoder {
     next = std::ranges::copy(bytes, next).out;
   }
 
+  /// The fields that say whose sequence a packet is of.
+  [[gnu::always_inline]] void put_sequence(std::uint32_t machine) {
+    put_number(packet::sequence_id, machine + 1);
+    if (machine != 0) put_number(packet::machine_id, machine);
+  }
+
   char* next;
 
  private:

@@ -101,8 +101,7 @@ void PacketWriter::add_ftrace_event(std::uint32_t machine, unsigned cpu, Time ti
 
   std::array<char, most_number_fields_bytes> around;
   Encoder outer{around.data()};
-  outer.put_number(packet::sequence_id, machine + 1);
-  if (machine != 0) outer.put_number(packet::machine_id, machine);
+  outer.put_sequence(machine);
   outer.put_length(packet::ftrace_events, bundle_bytes);
 
   char* const start = room((2 * most_number_fields_bytes) + bundle_bytes).data();

@@ -53,8 +53,7 @@ class TrackEvent {
   [[gnu::always_inline]] void end(Time time) {
     make_room(piece_bytes);
     const auto event_bytes = static_cast<std::size_t>(out_.next - room_.data()) - head_bytes;
-    out_.put_number(packet::sequence_id, machine_ + 1);
-    if (machine_ != 0) out_.put_number(packet::machine_id, machine_);
+    out_.put_sequence(machine_);
     out_.put_long_number(packet::timestamp, stamp_of(time));
 
     const auto body_bytes = static_cast<std::size_t>(out_.next - room_.data()) - head_bytes;
