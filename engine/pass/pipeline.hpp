@@ -67,6 +67,7 @@ class Pipeline {
   unsigned threads_;
   Arena* arena_;
   BlockPool blocks_{*arena_};
+  std::vector<BlockRange> needed_;  ///< By rank.
   OpenFiles files_;
   std::deque<WindowMerger> window_mergers_;
 
