@@ -32,7 +32,7 @@ void run_on_cluster(const std::string& scheduler, const std::vector<std::string>
   // Debian's Dask belongs to Debian's interpreter, which need not be the first on the path.
   // -I keeps the current folder out of the search for modules.
   const std::string chosen = environment("TRACEBRAID_PYTHON");
-  if (!run_program({chosen.empty() ? "/usr/bin/python3" : chosen, "-I", "-c", std::string{embedded::cluster_driver},
+  if (!run_program({chosen.empty() ? "/usr/bin/python3" : chosen, "-I", "-c", embedded::joined("cluster/", "driver.py"),
                     scheduler, job.path()})) {
     throw Error{
         "the batch did not finish on the cluster; the results so far are kept, and running it again goes on from "

@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <ostream>
 #include <tracebraid/builtin.hpp>
 
 #include "tools/command/embedded.hpp"
 #include "tools/command/output.hpp"
+#include "tools/command/page.hpp"
 #include "tools/command/process.hpp"
 #include "tools/command/request.hpp"
 #include "tools/report/interval_hooks.hpp"
@@ -20,19 +20,12 @@ struct ReportOptions : PassOptions {
   std::string output;
 };
 
-/// Each `/*@name*/` in the template gives way to its part. What is put in is not searched again.
-void write_page(std::ostream& out, const std::string& data) {
-  const std::map<std::string_view, std::string_view> parts{{"style", embedded::page_css},
-                                                           {"data", data},
-                                                           {"library", embedded::chart_library},
-                                                           {"script", embedded::page_js}};
-  std::string_view rest = embedded::page_html;
-  for (auto mark = rest.find("/*@"); mark != std::string_view::npos; mark = rest.find("/*@")) {
-    const auto end = rest.find("*/", mark);
-    out << rest.substr(0, mark) << parts.at(rest.substr(mark + 3, end - mark - 3));
-    rest.remove_prefix(end + 2);
-  }
-  out << rest;
+void write_report(std::ostream& out, const std::string& data) {
+  write_page(out, embedded::joined("report/", "page.html"),
+             {{"style", embedded::joined("report/", ".css")},
+              {"data", data},
+              {"library", embedded::chart_library},
+              {"script", embedded::joined("report/", ".js")}});
 }
 
 std::string command_words(const std::vector<std::string>& words) {
@@ -98,7 +91,7 @@ Exit run_report(const ReportOptions& options) {
   }
   const Results results = run_with_progress(traces, hooks.registry, pass);
   ignoring_closed_pipe(
-      [&] { write_file(options.output, [&](std::ostream& out) { write_page(out, page_data(results, about)); }); });
+      [&] { write_file(options.output, [&](std::ostream& out) { write_report(out, page_data(results, about)); }); });
   return report_gaps(results);
 }
 
