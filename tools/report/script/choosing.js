@@ -9,7 +9,7 @@ function choose(choice, isFinal = true) {
   box.setAttribute("aria-valuenow", choice.first);
   box.setAttribute("aria-valuetext", describeChoice(choice));
   showChoice(document.getElementById("choice"), choice);
-  if (isFinal) history.replaceState(null, "", `#intervals=${choice.first}-${choice.last}`);
+  if (isFinal) remember("intervals", `${choice.first}-${choice.last}`);
 }
 
 /** A button that chooses an interval from elsewhere on the page. */
@@ -22,8 +22,8 @@ function lookButton(parent, what, choice) {
   });
 }
 
-function firstChoice() {
-  const [, first, last] = (location.hash.match(/^#intervals=(\d+)-(\d+)$/) || []).map(Number);
+function recalledChoice(text = "") {
+  const [, first, last] = (text.match(/^(\d+)-(\d+)$/) || []).map(Number);
   if (first <= last && last < intervalCount) return { first, last };
   const busiest = overview.hosts.length ? busiestChoice(overview.hosts[0]) : null;
   return busiest || single(overview.counts.indexOf(Math.max(...overview.counts)));
@@ -127,6 +127,5 @@ function makeChoosable(box, section) {
   element(section, "div").id = "choice";
   followPointer(box, track);
   followKeys(box);
-  choose(firstChoice(), false);
-  addEventListener("hashchange", () => choose(firstChoice(), false));
+  onRecall("intervals", (text) => choose(recalledChoice(text), false));
 }
