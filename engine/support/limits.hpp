@@ -45,6 +45,9 @@ inline constexpr Limit perfetto_tables{"Perfetto tables", 256 * mebibyte, "bytes
 inline constexpr Limit perfetto_types{"Perfetto event types", 4096, "types"};
 inline constexpr Limit perfetto_fields{"Perfetto fields", 256, "fields"};
 inline constexpr Limit annotation_size{"annotation size", mebibyte, "bytes"};
+inline constexpr Limit stack_depth{"stack depth", 1024, "frames"};
+inline constexpr Limit distinct_stacks{"distinct stacks", 1U << 24, "stacks"};
+inline constexpr Limit stack_frames{"stack frames", 1U << 29, "frames in all distinct stacks"};
 inline constexpr Limit unpacked_size{"unpacked size", std::uint64_t{1} << 38, "bytes"};
 inline constexpr Limit unpacked_ratio{"unpacked ratio", 10'000, "times the packed size"};
 inline constexpr Limit unpacked_files{"unpacked files", 1'000'000, "files"};

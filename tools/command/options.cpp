@@ -19,6 +19,10 @@ void declare_opening(Arguments& arguments, TraceOptions& options) {
       .input_path();
   arguments.add("--architecture", &options.architecture, "NAME",
                 "The recorded machine's, such as aarch64, if the trace does not say; it names system calls");
+  arguments.add("--symfs", &options.symfs, "DIR", "The root below which the recorded binaries and tmp/perf-PID.map lie")
+      .input_path();
+  arguments.add("--kallsyms", &options.kallsyms, "FILE", "A copy of the recorded machine's /proc/kallsyms")
+      .input_path();
   arguments.add("--clock-frequency", &options.clock_frequency, "HZ",
                 "The rate of a clock that counts ticks, such as 2400000000 or 2.4GHz");
   arguments.add("--clock-offset", &options.clock_offsets, "WHICH=TIME",

@@ -16,6 +16,7 @@ struct TraceOptions {
   unsigned threads = 0;
   std::string definitions;
   std::string architecture;
+  std::string symfs, kallsyms;
   std::string clock_frequency;
   std::vector<std::string> clock_offsets;
   std::vector<std::string> clock_drifts;

@@ -165,8 +165,11 @@ std::string filter_expression(const PassOptions& options) {
 }
 
 OpenOptions open_options_of(const TraceOptions& options) {
-  OpenOptions open_options{
-      .shifts = given_shifts(options), .definitions = options.definitions, .architecture = options.architecture};
+  OpenOptions open_options{.shifts = given_shifts(options),
+                           .definitions = options.definitions,
+                           .architecture = options.architecture,
+                           .symfs = options.symfs,
+                           .kallsyms = options.kallsyms};
   if (!options.clock_frequency.empty()) open_options.clock_frequency_hz = parse_frequency(options.clock_frequency);
   if (options.sync && !open_options.shifts.empty())
     throw UsageError{"--sync works out what --clock-offset and --clock-drift would say; give one or the other"};

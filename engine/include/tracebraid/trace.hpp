@@ -17,6 +17,8 @@
 namespace tracebraid {
 
 class Decoder;
+class Event;
+class StackSource;
 struct Tracefile;
 
 /// A time in which a tracefile's record has holes. `end` is not part of it.
@@ -103,7 +105,7 @@ struct Coverage {
   bool cpus_may_start_late = false;
 };
 
-/// The names of the recorded kernel's addresses. It is safe to share between threads.
+/// The names of the recorded machine's addresses. It is safe to share between threads.
 class SymbolTable {
  public:
   struct Symbol {
@@ -114,8 +116,13 @@ class SymbolTable {
 
   virtual ~SymbolTable() = default;
 
-  /// The symbol that holds the address, if there is one. The first call reads the table, and may throw `Error`.
+  /// The kernel's symbol that holds the address, if there is one. The first call reads the table, and may throw
+  /// `Error`.
   [[nodiscard]] virtual std::optional<Symbol> find(std::uint64_t address) const = 0;
+  /// The same for an address in an event, which may also be one of its process, if the trace tells what that mapped.
+  [[nodiscard]] virtual std::optional<Symbol> find_for(const Event& /*event*/, std::uint64_t address) const {
+    return find(address);
+  }
 };
 
 /// One recording by one tracer.
@@ -137,6 +144,7 @@ struct Trace {
   /// The process of each thread, where the tracer saved it beside the events.
   std::vector<std::pair<std::int64_t, std::int64_t>> thread_processes;
   std::shared_ptr<const SymbolTable> symbols;  ///< Null if the file holds none.
+  std::shared_ptr<const StackSource> stacks;   ///< Null if no event can have a call stack.
   std::vector<EventType> types;
   std::vector<Tracefile> tracefiles;  ///< In the order in which they win ties.
   std::vector<Gap> damage;            ///< What is wrong outside the tracefiles.

@@ -111,6 +111,8 @@ struct EventType {
   std::shared_ptr<const FieldType> block, header, common_context, context, payload;
   std::uint32_t slot_count = 0;
   bool aligns_from_own_start = false;  ///< Otherwise alignment counts from the start of the block.
+  /// The tracer's own bookkeeping, which state may follow, but which is never selected, counted or printed.
+  bool is_auxiliary = false;
   std::shared_ptr<const Layout> layout;
 
   [[nodiscard]] const FieldType* scope(Scope which) const;

@@ -29,6 +29,10 @@ struct OpenOptions {
   std::optional<std::uint64_t> clock_frequency_hz{};
   /// The recorded machine's, as `uname -m` spells it, for traces that do not say. It gives call numbers their names.
   std::string architecture{};
+  /// The root below which the recorded machine's binaries and `tmp/perf-PID.map` lie.
+  std::filesystem::path symfs{};
+  /// A copy of the recorded machine's `/proc/kallsyms`.
+  std::filesystem::path kallsyms{};
 
   /// A pipe can be read only once. Its bytes are kept in a temporary file, which copies of these options share.
   using PipeCopies = std::map<std::filesystem::path, std::shared_ptr<const std::filesystem::path>>;

@@ -19,5 +19,6 @@
 #include <tracebraid/output.hpp>
 #include <tracebraid/pass.hpp>
 #include <tracebraid/spans.hpp>
+#include <tracebraid/stacks.hpp>
 #include <tracebraid/symbols.hpp>
 #include <tracebraid/text.hpp>
