@@ -9,9 +9,8 @@
 #include "tools/command/page.hpp"
 #include "tools/command/process.hpp"
 #include "tools/command/request.hpp"
-#include "tools/report/interval_hooks.hpp"
-#include "tools/report/interval_levels.hpp"
 #include "tools/report/page_data.hpp"
+#include "tools/report/report_pass.hpp"
 
 namespace tracebraid::tools {
 namespace {
@@ -73,22 +72,14 @@ PageAbout about_page(ReportOptions options, const TraceSet& traces, const std::v
 Exit run_report(const ReportOptions& options) {
   Hooks hooks{options.plugins};
   auto names = chosen_hooks(options, hooks);
-  add_interval_hooks(hooks.registry);
-  add_interval_levels(hooks.registry);
   const TraceSet traces = open_inputs(options);
   require_time(traces);
   const auto defaults = default_hooks(traces);
   names.insert(names.begin(), defaults.begin(), defaults.end());
   const PageAbout about = about_page(options, traces, names);
 
-  std::vector<std::string> over_time{"interval_events", "interval_levels"};
-  if (std::ranges::find(names, "cpu") != names.end()) over_time.insert(over_time.end(), {"load", "interval_threads"});
   Pass pass = make_pass(options, traces, names);
-  pass.hooks.insert(pass.hooks.end(), over_time.begin(), over_time.end());
-  if (const auto intervals = pass.options.find("load.intervals"); intervals != pass.options.end()) {
-    if (std::ranges::find(pass.hooks, "spans") != pass.hooks.end()) over_time.emplace_back("spans");
-    for (const std::string& name : over_time) pass.options.emplace(name + ".intervals", intervals->second);
-  }
+  add_report_hooks(hooks.registry, pass);
   const Results results = run_with_progress(traces, hooks.registry, pass);
   ignoring_closed_pipe(
       [&] { write_file(options.output, [&](std::ostream& out) { write_report(out, page_data(results, about)); }); });
