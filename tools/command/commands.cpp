@@ -15,6 +15,7 @@ Command bench_command();
 Command print_command();
 Command list_command();
 Command report_command();
+Command view_command();
 Command export_command();
 Command batch_command();
 Command combine_command();
@@ -24,7 +25,7 @@ std::vector<Command> all_commands() {
   return {
       stats_command(), why_command(),     state_command(), info_command(),   hooks_command(),
       bench_command(), print_command(),   list_command(),  report_command(), export_command(),
-      batch_command(), combine_command(), diff_command(),
+      batch_command(), combine_command(), diff_command(), view_command(),
   };
 }
 

@@ -1,7 +1,10 @@
+#include "tools/report/report.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ostream>
+#include <boost/algorithm/string/replace.hpp>
+#include <sstream>
 #include <tracebraid/builtin.hpp>
 
 #include "tools/command/embedded.hpp"
@@ -11,21 +14,10 @@
 #include "tools/command/request.hpp"
 #include "tools/report/page_data.hpp"
 #include "tools/report/report_pass.hpp"
+#include "tools/timeline/embed.hpp"
 
 namespace tracebraid::tools {
 namespace {
-
-struct ReportOptions : PassOptions {
-  std::string output;
-};
-
-void write_report(std::ostream& out, const std::string& data) {
-  write_page(out, embedded::joined("report/", "page.html"),
-             {{"style", embedded::joined("report/", ".css")},
-              {"data", data},
-              {"library", embedded::chart_library},
-              {"script", embedded::joined("report/", ".js")}});
-}
 
 std::string command_words(const std::vector<std::string>& words) {
   std::string line;
@@ -70,6 +62,32 @@ PageAbout about_page(ReportOptions options, const TraceSet& traces, const std::v
 }
 
 Exit run_report(const ReportOptions& options) {
+  // Small enough to attach to a bug report.
+  constexpr std::size_t most_page_bytes = 1'950'000;
+  constexpr std::size_t least_for_timeline = 30'000;
+  const Report report{options, timeline::Timeline::Purpose::embedding};
+  const std::size_t room = most_page_bytes - std::min(report.page("").size(), most_page_bytes - least_for_timeline);
+  const std::string page = report.page(embedded_timeline(*report.timeline, report.results, room));
+  ignoring_closed_pipe([&] { write_file(options.output, [&page](std::ostream& out) { out << page; }); });
+  return report_gaps(report.results);
+}
+
+void declare(Arguments& arguments, ReportOptions& options) {
+  declare_inputs(arguments, options);
+  declare_output_file(arguments, options.output).required();
+  declare_report(arguments, options);
+}
+
+}  // namespace
+
+void declare_report(Arguments& arguments, ReportOptions& options) {
+  declare_hooks(arguments, options);
+  declare_selecting(arguments, options);
+  declare_reading(arguments, options);
+}
+
+Report::Report(const ReportOptions& options, timeline::Timeline::Purpose purpose)
+    : is_served{purpose == timeline::Timeline::Purpose::serving} {
   Hooks hooks{options.plugins};
   auto names = chosen_hooks(options, hooks);
   const TraceSet traces = open_inputs(options);
@@ -80,21 +98,23 @@ Exit run_report(const ReportOptions& options) {
 
   Pass pass = make_pass(options, traces, names);
   add_report_hooks(hooks.registry, pass);
-  const Results results = run_with_progress(traces, hooks.registry, pass);
-  ignoring_closed_pipe(
-      [&] { write_file(options.output, [&](std::ostream& out) { write_report(out, page_data(results, about)); }); });
-  return report_gaps(results);
+  timeline.emplace(traces, purpose, hooks.registry, pass);
+  results = run_with_progress(traces, hooks.registry, pass);
+  timeline->finish(results);
+  data = page_data(results, about);
 }
 
-void declare(Arguments& arguments, ReportOptions& options) {
-  declare_inputs(arguments, options);
-  declare_output_file(arguments, options.output).required();
-  declare_hooks(arguments, options);
-  declare_selecting(arguments, options);
-  declare_reading(arguments, options);
+std::string Report::page(const std::string& timeline_data) const {
+  std::ostringstream out;
+  write_page(out, embedded::joined("report/", "page.html"),
+             {{"connect", is_served ? "'self'" : "'none'"},
+              {"style", embedded::joined("report/", ".css")},
+              {"data", data},
+              {"timeline", boost::replace_all_copy(timeline_data, "<", "\\u003c")},
+              {"library", embedded::chart_library},
+              {"script", embedded::joined("report/", ".js")}});
+  return std::move(out).str();
 }
-
-}  // namespace
 
 Command report_command() {
   return make_command("report", "Write a report as one HTML file", {"my-trace -o report.html"}, declare, run_report);

@@ -1,0 +1,105 @@
+// How the mouse, fingers and keys move the timeline.
+
+class TimelineGestures {
+  constructor(timeline) {
+    Object.assign(this, { timeline, pointers: new Map(), drag: null });
+    const { canvas, scroller } = timeline;
+    canvas.onpointerdown = (event) => this.press(event);
+    canvas.onpointermove = (event) => this.move(event);
+    canvas.onpointerup = (event) => this.release(event);
+    canvas.onpointercancel = (event) => this.release(event);
+    canvas.onpointerleave = () => timeline.point(null);
+    canvas.addEventListener("wheel", (event) => this.turn(event), { passive: false });
+    scroller.onkeydown = (event) => this.type(event);
+  }
+
+  placeOf({ clientX, clientY }) {
+    const { left, top } = this.timeline.canvas.getBoundingClientRect();
+    return { x: clientX - left, y: clientY - top };
+  }
+
+  press(event) {
+    if (event.button !== 0) return;
+    const start = this.placeOf(event);
+    this.timeline.canvas.setPointerCapture(event.pointerId);
+    this.pointers.set(event.pointerId, start);
+    const selects = this.pointers.size === 1 && (event.shiftKey || start.y < timelineHeader);
+    this.drag = { start, selects, hasMoved: this.pointers.size > 1 };
+  }
+
+  move(event) {
+    const { timeline, drag, pointers } = this;
+    const { painter } = timeline;
+    const [last, now] = [pointers.get(event.pointerId), this.placeOf(event)];
+    if (!last) return timeline.point(event.pointerType === "touch" ? null : now);
+    if (!drag.hasMoved && Math.hypot(now.x - drag.start.x, now.y - drag.start.y) < 5) return;
+    drag.hasMoved = true;
+    pointers.set(event.pointerId, now);
+    timeline.point(null);
+    const other = [...pointers.values()].find((place) => place !== now);
+    if (drag.selects) {
+      const [begin, end] = [drag.start.x, now.x].map((x) => timeline.timeAt(x)).sort((one, two) => one - two);
+      timeline.dragged = { begin, end };
+    } else if (other) {
+      // The moments under both fingers stay there.
+      const apart = (place) => Math.max(Math.abs(place.x - other.x), 20);
+      timeline.zoom(apart(last) / apart(now), timeline.timeAt(other.x));
+    } else {
+      timeline.pan((last.x - now.x) / (painter.width - painter.left));
+      if (event.pointerType !== "touch") timeline.scroller.scrollTop += last.y - now.y;
+    }
+  }
+
+  release(event) {
+    const { timeline, drag, pointers } = this;
+    if (!pointers.delete(event.pointerId) || pointers.size) return;
+    if (event.type === "pointerup" && timeline.dragged) timeline.setView(timeline.dragged);
+    else if (event.type === "pointerup" && !drag.hasMoved) timeline.click(drag.start);
+    timeline.dragged = null;
+    timeline.redraw();
+    timeline.record();
+  }
+
+  /** The wheel alone scrolls the rows, as anywhere on a page. A touchpad's pinch comes as a wheel with Ctrl. */
+  turn(event) {
+    const { timeline } = this;
+    const pixels = (delta) => delta * (event.deltaMode ? 30 : 1);
+    const sideways = event.shiftKey ? event.deltaX || event.deltaY : event.deltaX;
+    if (event.ctrlKey || event.metaKey) {
+      const steps = Math.min(Math.max(pixels(event.deltaY), -50), 50) / 100;
+      timeline.zoom(Math.exp(steps), timeline.timeAt(this.placeOf(event).x));
+    } else if (event.shiftKey || Math.abs(sideways) > Math.abs(event.deltaY)) {
+      timeline.pan(pixels(sideways) / timeline.painter.width);
+    } else {
+      return;
+    }
+    event.preventDefault();
+    timeline.point(null);
+    timeline.recordSoon();
+  }
+
+  type(event) {
+    const { timeline } = this;
+    const actions = [
+      [["+", "=", "w"], () => timeline.zoom(1 / 2)],
+      [["-", "s"], () => timeline.zoom(2)],
+      [["arrowleft", "a"], () => timeline.pan(-1 / 5)],
+      [["arrowright", "d"], () => timeline.pan(1 / 5)],
+      [["arrowup"], () => timeline.moveFocus(-1)],
+      [["arrowdown"], () => timeline.moveFocus(1)],
+      [[","], () => timeline.step(-1)],
+      [["."], () => timeline.step(1)],
+      [["f"], () => timeline.choice && timeline.frame(timeline.choice)],
+      [["p"], () => timeline.focused && timeline.pin(timeline.focused.row)],
+      [["home"], () => timeline.setView(timeline.source)],
+      [["escape"], () => timeline.choose(null)],
+    ];
+    const found = actions.find(([keys]) => keys.includes(event.key.toLowerCase()));
+    if (!found || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    timeline.point(null);
+    found[1]();
+    if (event.repeat) timeline.recordSoon();
+    else timeline.record();
+  }
+}

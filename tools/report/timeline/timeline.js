@@ -1,0 +1,279 @@
+// The timeline: a row for each CPU and thread, at any zoom. This holds what the user has done to it.
+
+let pageTimeline = null;
+
+class Timeline {
+  constructor(section) {
+    const outline = JSON.parse(document.getElementById("timeline-data").textContent);
+    const source = new TimelineSource(outline, () => this.redraw());
+    Object.assign(this, { section, source, layout: new TimelineLayout(source), choice: null, dragged: null });
+    this.view = { begin: source.begin, end: source.end };
+    section.hidden = !source.rows.length;
+
+    addTimelineControls(section, this);
+    const frame = element(section, "div", "", "timeline-frame");
+    this.scroller = Object.assign(element(frame, "div", "", "timeline-scroller"), { tabIndex: 0 });
+    this.scroller.setAttribute("role", "application");
+    this.scroller.setAttribute("aria-label", "Timeline");
+    this.scroller.setAttribute("aria-describedby", "timeline-keys");
+    this.content = element(this.scroller, "div");
+    this.canvas = element(this.content, "canvas");
+    this.tip = Object.assign(element(frame, "div", "", "timeline-tip"), { hidden: true });
+    addTimelineLegend(section, source);
+    this.offer = element(section, "div");
+    if (!source.isServed)
+      showCommand(this.offer, "Exact at any zoom", "the timeline", ["view", data.traces, data.spans, data.selection]);
+    this.panel = Object.assign(element(section, "div", "", "timeline-choice"), { hidden: true });
+
+    this.painter = new TimelinePainter(this.canvas, source);
+    this.gestures = new TimelineGestures(this);
+    this.scroller.onscroll = () => this.point(null);
+    new ResizeObserver(() => this.redraw()).observe(this.scroller);
+    redraws.push(() => {
+      this.painter.readColours();
+      this.redraw();
+    });
+    this.arrange();
+    onRecall("timeline", (value) => this.recall(value));
+    this.draw();
+  }
+
+  // In the address, the view is "BEGIN_END", and a choice adds "_ROW_BEGIN_END".
+
+  record() {
+    const { view, source, choice } = this;
+    clearTimeout(this.recordTimer);
+    const numbers = [view.begin, view.end, ...(choice ? [choice.row.id, choice.begin, choice.end] : [])];
+    const isUntouched = !choice && view.begin === source.begin && view.end === source.end;
+    remember("timeline", isUntouched ? undefined : numbers.map(Math.round).join("_"));
+  }
+
+  /** One turn of the wheel is one step for Back. */
+  recordSoon() {
+    clearTimeout(this.recordTimer);
+    this.recordTimer = setTimeout(() => this.record(), 400);
+  }
+
+  recall(value = "") {
+    clearTimeout(this.recordTimer);
+    const numbers = /^\d{1,18}(_\d{1,18})+$/.test(value) ? value.split("_").map(Number) : [];
+    this.setView(numbers.length ? { begin: numbers[0], end: numbers[1] } : this.source);
+    const [row, begin, end] = [this.source.byId.get(numbers[2]), ...numbers.slice(3)];
+    const { choice } = this;
+    if (!choice || choice.row !== row || choice.begin !== begin || choice.end !== end)
+      this.choose(row && begin <= end ? { row, begin, end } : null);
+  }
+
+  act(action) {
+    action();
+    this.record();
+  }
+
+  setView({ begin, end }) {
+    const { source } = this;
+    const length = Math.min(Math.max(end - begin, 20), source.end - source.begin);
+    const from = Math.min(Math.max((begin + end - length) / 2, source.begin), source.end - length);
+    this.view = { begin: from, end: from + length };
+    source.failure = "";
+    this.redraw();
+  }
+
+  timeAt(x) {
+    const { view, painter } = this;
+    return view.begin + (Math.max(x - painter.left, 0) * (view.end - view.begin)) / (painter.width - painter.left);
+  }
+
+  /** Without a moment to keep in place, it keeps the choice if that is in view, and otherwise the middle. */
+  zoom(factor, around) {
+    const { begin, end } = this.view;
+    const chosenTime = this.choice ? (this.choice.begin + this.choice.end) / 2 : NaN;
+    const fixed = around ?? (chosenTime >= begin && chosenTime <= end ? chosenTime : (begin + end) / 2);
+    const scale = Math.max(factor, 20 / (end - begin));
+    this.setView({ begin: fixed - (fixed - begin) * scale, end: fixed + (end - fixed) * scale });
+  }
+
+  pan(share) {
+    const { begin, end } = this.view;
+    this.setView({ begin: begin + share * (end - begin), end: end + share * (end - begin) });
+  }
+
+  frame({ begin, end }, marginShare = 1 / 8) {
+    const margin = end > begin ? marginShare * (end - begin) : 1000;
+    this.setView({ begin: begin - margin, end: end + margin });
+  }
+
+  arrange() {
+    const focusedRow = this.focused?.row;
+    this.layout.arrange();
+    this.focused = this.layout.entryOf(focusedRow);
+    this.content.style.height = `${timelineHeader + this.layout.height}px`;
+    this.redraw();
+  }
+
+  find(words) {
+    this.layout.search = words;
+    this.arrange();
+    this.scroller.scrollTop = 0;
+  }
+
+  pin(row) {
+    const { layout } = this;
+    const wasPinned = layout.pinned.includes(row);
+    layout.pinned = wasPinned ? layout.pinned.filter((one) => one !== row) : [...layout.pinned, row];
+    this.arrange();
+    announce(`${row.name} is ${wasPinned ? "no longer " : ""}pinned.`);
+  }
+
+  choose(what) {
+    const choice = what && new TimelineChoice(this.source, what, () => this.choice === choice && this.showChoice());
+    this.choice = choice;
+    // A row that the user has just pointed at need not move, unless others belong beside it.
+    this.isChoiceInView = Boolean(what?.box);
+    this.showChoice();
+    if (what?.box) announce(describeBox(what.box).join("; "));
+  }
+
+  showChoice() {
+    const { choice, layout, panel } = this;
+    const rows = choice ? choice.rows() : [];
+    const staysPut = this.isChoiceInView && rows.length === 1;
+    if (!staysPut && String(rows.map((row) => row.id)) !== String(layout.chosen.map((row) => row.id))) {
+      layout.chosen = rows;
+      this.arrange();
+      if (choice) this.scroller.scrollTop = 0;
+    }
+    panel.hidden = !choice;
+    choice?.show(panel, [
+      ["Zoom to it", "Zoom the timeline to the choice", () => this.act(() => this.frame(choice))],
+      ["Close", "Drop the choice on the timeline", () => this.act(() => this.choose(null))],
+    ]);
+    this.redraw();
+  }
+
+  /** The entry under a place on the canvas, and the box: the longest that is there, or else the nearest. */
+  hit({ x, y }) {
+    const { layout, painter } = this;
+    const place = y - timelineHeader + this.scroller.scrollTop;
+    const entry = layout.entries[layout.placeAt(place)];
+    if (y < timelineHeader || place >= layout.height || !entry.row) return {};
+    const strip = entry.strips.filter(({ top }, index) => !index || top <= place - entry.top).pop();
+    if (x < painter.left) return { entry, isOnName: true };
+    const depth = Math.max(place - entry.top - strip.top, 0);
+    const level = Math.min(Math.floor(depth / (strip.height + 1)), strip.levels - 1);
+    const time = this.timeAt(x);
+    const near = this.source.boxes(entry.row, strip.kind, { begin: this.timeAt(x - 3), end: this.timeAt(x + 3) });
+    // What is drawn comes before an idle CPU or a sleep, unless that is under the pointer by itself.
+    const distance = (box) =>
+      Math.max(box.begin - time, time - box.end, 0) / painter.pixel + (painter.colourOf(box) ? 0 : 0.75);
+    const [box] = near
+      .filter((one) => one.level === level)
+      .sort((one, other) => distance(one) - distance(other) || other.covered - one.covered);
+    return { entry, box };
+  }
+
+  point(place) {
+    const { tip, painter } = this;
+    const { entry, box, isOnName } = place ? this.hit(place) : {};
+    this.pointed = isOnName ? entry : null;
+    this.canvas.style.cursor = box || isOnName ? "pointer" : place?.y < timelineHeader ? "col-resize" : "";
+    tip.hidden = !box && !isOnName;
+    if (!tip.hidden) {
+      tip.textContent = (box ? describeBox(box) : [entry.row.name]).join("\n");
+      tip.style.left = `${Math.max(Math.min(place.x + 12, painter.width - tip.offsetWidth), 0)}px`;
+      tip.style.top = `${place.y + 18}px`;
+    }
+    if (!place || this.pointed !== this.drawnPointed) this.redraw();
+  }
+
+  click(place) {
+    const { entry, box, isOnName } = this.hit(place);
+    this.focused = entry;
+    if (isOnName) this.pin(entry.row);
+    else if (box?.count > 1) this.frame(box, 1);
+    else this.choose(box ? { ...box, box } : null);
+  }
+
+  moveFocus(way) {
+    const { layout, scroller } = this;
+    let place = this.focused ? layout.entries.indexOf(this.focused) + way : layout.placeAt(scroller.scrollTop);
+    while (layout.entries[place]?.heading) place += this.focused ? way : 1;
+    this.focused = layout.entries[place] ?? this.focused;
+    if (!this.focused) return;
+    const { top, height, row } = this.focused;
+    const room = scroller.clientHeight - timelineHeader;
+    scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, top + height - room), top - 20);
+    announce(row.name);
+  }
+
+  /** Chooses the focused row's next box in view, or the one before. */
+  step(way) {
+    if (!this.focused) this.moveFocus(1);
+    if (!this.focused) return;
+    const { row, strips } = this.focused;
+    const order = (one, other) => one.begin - other.begin || other.end - one.end || one.kind - other.kind;
+    const from = this.choice?.row === row && this.choice.box;
+    const boxes = strips
+      .flatMap(({ kind }) => this.source.boxes(row, kind, this.view))
+      .filter((box) => box.count === 1 && (box.kind !== laneKinds.events || strips.length === 1))
+      .filter((box) => !from || way * order(box, from) > 0)
+      .sort((one, other) => way * order(one, other));
+    if (boxes.length) this.choose({ ...boxes[0], box: boxes[0] });
+    else announce("No other single box of this row is in view.");
+  }
+
+  redraw() {
+    if (!this.nextFrame) this.nextFrame = requestAnimationFrame(() => this.draw());
+  }
+
+  draw() {
+    const { painter, layout, source, scroller, view, choice } = this;
+    cancelAnimationFrame(this.nextFrame);
+    this.nextFrame = 0;
+    if (scroller.clientWidth < 120) return;
+    const [top, height] = [scroller.scrollTop, scroller.clientHeight];
+    const entries = layout.between(top, top + height - timelineHeader);
+    const rowsOf = (some) => some.map((entry) => entry.row).filter(Boolean);
+    source.load(view, rowsOf(entries), rowsOf(layout.between(top - height / 2, top + 1.5 * height)));
+
+    painter.start(scroller.clientWidth, height, view);
+    painter.drawGrid();
+    for (const entry of entries) {
+      const looks = { isPinned: layout.pinned.includes(entry.row), isPointed: entry === this.pointed };
+      painter.drawEntry(entry, timelineHeader + entry.top - top, { ...looks, hasFocus: entry === this.focused });
+    }
+    const overlay = new TimelineOverlay(painter, layout, timelineHeader - top);
+    painter.clipped(painter.left, painter.width, () => {
+      if (choice) overlay.drawChoice(choice);
+      if (this.dragged) overlay.drawDrag(this.dragged);
+    });
+    painter.drawHeader();
+    this.drawnPointed = this.pointed;
+
+    const { text, isCoarse } = timelineExactness(source, entries, view, painter.pixel);
+    this.exactness.textContent = source.failure || text;
+    this.exactness.classList.toggle("is-coarse", Boolean(source.failure) || (isCoarse && !source.isAsking));
+    // How deeply spans nest shows only when they are read.
+    if (entries.some((entry) => entry.row && entry.levels !== entry.row.levels)) this.arrange();
+    if (choice?.update()) this.showChoice();
+    scroller.setAttribute("aria-busy", source.isAsking);
+  }
+}
+
+function startTimeline() {
+  if (!pageTimeline) pageTimeline = new Timeline(document.getElementById("timeline"));
+  return pageTimeline;
+}
+
+/** Scrolls to the timeline, and shows that time. With a `tid`, it chooses that thread's part in it. */
+function showTimeline({ begin, end, tid, host }) {
+  const timeline = startTimeline();
+  const row = tid === undefined || tid === "" ? null : timeline.source.threadAt(tid, host, begin);
+  timeline.act(() => {
+    timeline.frame({ begin, end }, row ? 1 / 8 : 0);
+    timeline.choose(row ? { row, begin, end } : null);
+  });
+  timeline.section.scrollIntoView();
+  timeline.scroller.focus({ preventScroll: true });
+}
+
+addEventListener("DOMContentLoaded", startTimeline);

@@ -1,0 +1,264 @@
+#include "tools/timeline/collection.hpp"
+
+#include <tracebraid/kernel/collect.hpp>
+
+// These are four hooks rather than one, since a hook that gets calls would have them all put in the stream's order if
+// it also asked for events or slices.
+
+namespace tracebraid::timeline {
+namespace {
+
+using kernel::Follow;
+using kernel::State;
+using kernel::Status;
+
+std::shared_ptr<const std::string> borrowed(const std::string* text) { return {std::shared_ptr<void>{}, text}; }
+std::shared_ptr<const std::string> owned(std::string text) { return std::make_shared<std::string>(std::move(text)); }
+const std::string* text_of(const kernel::Name* name) { return name != nullptr ? &name->text : nullptr; }
+std::int32_t id_of(std::int64_t number) {
+  return number >= 0 && number <= INT32_MAX ? static_cast<std::int32_t>(number) : nobody;
+}
+Owner cpu_of(const kernel::Machine& machine, unsigned cpu) { return {machine.trace->index, id_of(cpu)}; }
+
+/// One worker's way into a part of the collection. It hands its boxes over in batches, so the lock is seldom taken,
+/// and the collection's budget holds for any number of workers.
+class LaneWriter {
+ public:
+  LaneWriter(Collection& collection, LaneKind kind)
+      : collection_{&collection},
+        part_{collection.parts[kind] ? &*collection.parts[kind] : nullptr},
+        owners_{collection.owners != nullptr ? &collection.owners->of(kind) : nullptr},
+        range_{collection.range},
+        shorter_than_{part_ != nullptr ? part_->shorter_than : Time{}},
+        batch_{part_ != nullptr ? part_->lanes.resolution() : Time{}} {}
+
+  [[nodiscard]] bool is_wanted() const { return part_ != nullptr; }
+  [[nodiscard]] bool wants(Owner owner) const {
+    return is_wanted() && (owners_ == nullptr || owners_->contains(owner));
+  }
+  [[nodiscard]] bool wants(const kernel::Thread& thread) const {
+    return thread.tid > 0 && thread.index < collection_->most_threads && wants(owner_of(thread));
+  }
+
+  void add(const LaneKey& key, Time begin, Time end, const auto& describe) {
+    constexpr std::size_t batch_boxes = 4096;
+    if (end < range_.begin || begin > range_.end || end < begin || end - begin >= shorter_than_) return;
+    batch_.add(key, begin, end, describe);
+    if (batch_.size() >= batch_boxes) batch_ = Lanes{hand_over()};
+  }
+
+  /// Returns the resolution that the collection has come to.
+  Time hand_over() const {  // NOLINT(modernize-use-nodiscard)
+    if (!is_wanted()) return {};
+    const std::scoped_lock lock{collection_->mutex};
+    part_->lanes.merge(batch_);
+    part_->lanes.trim(part_->budget);
+    return part_->lanes.resolution();
+  }
+
+  void finish() const {
+    hand_over();
+    if (is_wanted()) part_->lanes.fit(part_->budget);
+  }
+
+ private:
+  Collection* collection_;
+  Collection::Part* part_;
+  const absl::flat_hash_set<Owner>* owners_;
+  TimeRange range_;
+  Time shorter_than_;
+  Lanes batch_;
+};
+
+class SchedulingLanes final : public Hook {
+ public:
+  SchedulingLanes(Setup& setup, Collection* collection)
+      : collection_{collection},
+        state_{&setup.require<State>(Follow::threads)},
+        slices_{*collection, LaneKind::slices},
+        states_{*collection, LaneKind::states} {
+    if (slices_.is_wanted()) state_->on_slice(setup, [this](const kernel::Slice& slice) { add(slice); });
+    if (states_.is_wanted()) state_->on_status(setup, [this](const kernel::StatusPeriod& period) { add(period); });
+  }
+
+  void merge(const SchedulingLanes& other) {
+    other.slices_.hand_over();
+    other.states_.hand_over();
+    cpu_times_.merge(other.cpu_times_);
+  }
+
+  void finish(Results& /*results*/) override {
+    slices_.finish();
+    states_.finish();
+    for (const kernel::Machine* machine : state_->machines())
+      collection_->kernel_hosts[machine->trace->index] = machine->host;
+    for (const auto& [thread, time] : cpu_times_.entries()) {
+      if (thread->tid > 0)
+        collection_->threads.push_back({owner_of(*thread), thread->born, thread->comm, time, states_.wants(*thread)});
+    }
+  }
+
+ private:
+  void add(const kernel::Slice& slice) {
+    const TimeRange& range = collection_->range;
+    cpu_times_[slice.thread] += std::max(slice.end - std::max(slice.begin, range.begin), Time{});
+    const Owner cpu = cpu_of(*slice.thread->machine, slice.cpu);
+    if (!slices_.wants(cpu)) return;
+    slices_.add({cpu, slice.thread->tid == 0}, slice.begin, slice.end, [&slice] {
+      return Detail{.value = static_cast<std::int64_t>(slice.status), .tid = id_of(slice.thread->tid)};
+    });
+  }
+
+  void add(const kernel::StatusPeriod& period) {
+    if (period.end < collection_->range.begin) return;
+    cpu_times_[period.thread];
+    if (!states_.wants(*period.thread)) return;
+    states_.add({owner_of(*period.thread), static_cast<std::uint8_t>(period.status)}, period.begin, period.end, [&] {
+      if (period.status == Status::running || period.status == Status::runnable)
+        return Detail{.value = period.cpu ? id_of(*period.cpu) : nobody};
+      return Detail{borrowed(text_of(period.call)), text_of(period.waking_interrupt),
+                    static_cast<std::int64_t>(period.cause),
+                    period.waker != nullptr ? id_of(period.waker->tid) : nobody};
+    });
+  }
+
+  Collection* collection_;
+  const State* state_;
+  LaneWriter slices_, states_;
+  kernel::PerThread<Time> cpu_times_;
+};
+
+class KernelWorkLanes final : public Hook {
+ public:
+  KernelWorkLanes(Setup& setup, Collection* collection)
+      : interrupts_{*collection, LaneKind::interrupts}, calls_{*collection, LaneKind::calls} {
+    const State& state = setup.require<State>(Follow::files | Follow::interrupts | Follow::requests);
+    if (interrupts_.is_wanted()) state.on_interrupt(setup, [this](const kernel::Interrupt& one) { add(one); });
+    if (calls_.is_wanted()) state.on_syscall(setup, [this](const kernel::AlikeCalls& calls) { add(calls); });
+  }
+
+  void merge(const KernelWorkLanes& other) {
+    other.interrupts_.hand_over();
+    other.calls_.hand_over();
+  }
+
+  void finish(Results& /*results*/) override {
+    interrupts_.finish();
+    calls_.finish();
+  }
+
+ private:
+  void add(const kernel::Interrupt& interrupt) {
+    const Owner cpu = cpu_of(*interrupt.machine, interrupt.cpu);
+    if (!interrupts_.wants(cpu)) return;
+    interrupts_.add({cpu, interrupt.is_soft}, interrupt.begin, interrupt.end,
+                    [&] { return Detail{.name = borrowed(text_of(interrupt.name)), .value = interrupt.number}; });
+  }
+
+  void add(const kernel::AlikeCalls& calls) {
+    if (!calls_.wants(*calls.first.thread)) return;
+    const LaneKey key{owner_of(*calls.first.thread), 0};
+    calls.for_each([&](const kernel::Syscall& call) {
+      calls_.add(key, call.begin, call.end, [&call] {
+        const auto name = call.failed() ? owned(call.name->text + ": " + error_name(call)) : borrowed(&call.name->text);
+        return Detail{name, text_of(call.source != nullptr ? call.source : call.destination),
+                      call.has_result ? call.result : no_result};
+      });
+    });
+  }
+
+  LaneWriter interrupts_, calls_;
+};
+
+class SpanLanes final : public Hook {
+ public:
+  SpanLanes(Setup& setup, Collection* collection, const SpanEvents& events)
+      : collection_{collection},
+        hosts_{hosts_of(setup.traces())},
+        spans_{*collection, LaneKind::spans},
+        pairing_{setup, events, [this](const Span& span) { add(span); }} {}
+
+  // Only the first instance gets spans.
+  void merge(const SpanLanes& /*other*/) {}
+
+  void finish(Results& /*results*/) override {
+    spans_.finish();
+    for (const auto& [owner, comm] : unscheduled_) collection_->threads.push_back({owner, earliest, comm});
+  }
+
+ private:
+  void add(const Span& span) {
+    const Owner owner{span.machine != nullptr ? span.machine->trace->index : hosts_[span.trace->index],
+                      id_of(span.tid.value_or(nobody))};
+    if (!spans_.wants(owner)) return;
+    if (span.machine == nullptr) {
+      if (unscheduled_.size() >= collection_->most_threads && !unscheduled_.contains(owner)) return;
+      unscheduled_[owner] = span.comm;
+    }
+    spans_.add({owner, 0}, span.begin, span.end, [&span] { return Detail{owned(span.label())}; });
+  }
+
+  Collection* collection_;
+  std::vector<std::uint32_t> hosts_;
+  LaneWriter spans_;
+  std::map<Owner, std::string> unscheduled_;  ///< The names of the threads that no kernel trace tells of.
+  SpanPairing pairing_;
+};
+
+class EventLanes final : public Hook {
+ public:
+  EventLanes(Setup& setup, Collection* collection) : events_{*collection, LaneKind::events} {
+    setup.subscribe({setup.traces().types().begin(), setup.traces().types().end()})
+        .call([this, hosts = hosts_of(setup.traces())](const Event& event) {
+          if (&event.tracefile() != tracefile_ || event.cpu() != cpu_) [[unlikely]] {
+            tracefile_ = &event.tracefile();
+            cpu_ = event.cpu();
+            owner_ = {hosts[tracefile_->trace->index], cpu_ ? id_of(*cpu_) : nobody};
+            is_wanted_ = events_.wants(owner_);
+          }
+          if (is_wanted_)
+            events_.add({owner_, 0}, event.time(), event.time(), [&] { return Detail{borrowed(&event.type().name)}; });
+        });
+  }
+
+  void merge(const EventLanes& other) { other.events_.hand_over(); }
+  void finish(Results& /*results*/) override { events_.finish(); }
+
+ private:
+  LaneWriter events_;
+  const Tracefile* tracefile_ = nullptr;
+  std::optional<unsigned> cpu_;
+  Owner owner_;
+  bool is_wanted_ = false;
+};
+
+template <class H>
+void add_to_pass(Registry& registry, Pass& pass, const std::string& name, const auto&... arguments) {
+  registry.add_mergeable<H>(name, "Collects boxes for the timeline", arguments...);
+  pass.hooks.push_back(name);
+}
+
+}  // namespace
+
+void Collection::collect_during(Registry& registry, Pass& pass, const SpanEvents& spans) {
+  add_to_pass<SchedulingLanes>(registry, pass, "timeline_scheduling", this);
+  add_to_pass<KernelWorkLanes>(registry, pass, "timeline_kernel_work", this);
+  if (parts[LaneKind::spans]) add_to_pass<SpanLanes>(registry, pass, "timeline_spans", this, spans);
+  if (parts[LaneKind::events]) add_to_pass<EventLanes>(registry, pass, "timeline_events", this);
+}
+
+std::vector<std::uint32_t> hosts_of(const TraceSet& traces) {
+  std::map<std::string_view, std::uint32_t> first;
+  for (const bool user_space : {false, true}) {
+    for (const Trace& trace : traces.traces()) {
+      if (trace.user_space == user_space) first.emplace(trace.host, trace.index);
+    }
+  }
+  std::vector<std::uint32_t> hosts;
+  for (const Trace& trace : traces.traces()) hosts.push_back(trace.user_space ? first.at(trace.host) : trace.index);
+  return hosts;
+}
+
+Owner owner_of(const kernel::Thread& thread) { return {thread.machine->trace->index, id_of(thread.tid)}; }
+
+}  // namespace tracebraid::timeline
