@@ -25,6 +25,7 @@ void add_spans(Registry& registry);
 void add_span_causes(Registry& registry);
 void add_power(Registry& registry);
 void add_counters(Registry& registry);
+void add_profile(Registry& registry);
 void add_why(Registry& registry);
 void add_state(Registry& registry);
 

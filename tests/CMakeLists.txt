@@ -27,6 +27,8 @@ tracebraid_tests(engine_tests FOLDERS engine LIBRARIES tracebraid_engine)
 tracebraid_tests(library_tests FOLDERS readers hooks LIBRARIES tracebraid_internals tracebraid_histories)
 # The kernel tracker against a model, and against itself, on random histories.
 tracebraid_tests(tracker_tests FOLDERS tracker LIBRARIES tracebraid_internals tracebraid_histories absl::flat_hash_map)
+# Profiles and the stacks of critical paths, on scripted stacks.
+tracebraid_tests(profile_tests FOLDERS profile LIBRARIES tracebraid_internals tracebraid_histories)
 
 add_subdirectory(fuzz)
 

@@ -1,0 +1,64 @@
+#include "hooks/profile/function_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <tracebraid/text.hpp>
+
+namespace tracebraid::hooks {
+namespace {
+
+struct FunctionWeights {
+  std::uint64_t self = 0;
+  std::uint64_t total = 0;
+  const Profile::Stack* last_stack = nullptr;  ///< A function that recurses counts once in each stack.
+};
+
+std::vector<FunctionWeights> weights_of_functions(const Profile& profile) {
+  std::vector<FunctionWeights> all(profile.functions.size());
+  for (const Profile::Stack& stack : profile.stacks) {
+    if (!stack.functions.empty()) all[stack.functions.back()].self += stack.weight;
+    for (const std::uint32_t function : stack.functions) {
+      if (std::exchange(all[function].last_stack, &stack) != &stack) all[function].total += stack.weight;
+    }
+  }
+  return all;
+}
+
+/// To two decimals.
+double percent_of(std::uint64_t part, std::uint64_t whole) {
+  return whole == 0 ? 0 : std::round(1e4 * static_cast<double>(part) / static_cast<double>(whole)) / 100;
+}
+
+}  // namespace
+
+void write_functions(const Profile& profile, std::string_view needs, Results& results) {
+  const std::vector<FunctionWeights> weights = weights_of_functions(profile);
+  const std::uint64_t whole = profile.weight();
+  const Unit unit = profile.is_time() ? Unit::nanoseconds : Unit::none;
+  const bool is_off_cpu = profile.event == Profile::off_cpu_event;
+  // The event is a key, so that adding up results never adds the weights of two kinds.
+  auto table = results.table("functions", key<std::string>("function"), key<std::string>("module"),
+                             key<std::string>("event"), sum<std::uint64_t>("self").in(unit),
+                             sum<std::uint64_t>("total").in(unit), maximum<double>("total_percent"));
+  table.title("Functions, by their own weight and with what they call")
+      .order_by({is_off_cpu ? "-total" : "-self", "function", "module"})
+      .needs(needs.empty(), needs);
+  for (std::size_t index = 0; index < weights.size(); ++index) {
+    const Profile::Function& function = profile.functions[index];
+    table.add(function.name, function.module, profile.event, weights[index].self, weights[index].total,
+              percent_of(weights[index].total, whole));
+  }
+
+  // Off a CPU, the innermost function is always the scheduler's.
+  if (weights.empty() || is_off_cpu) return;
+  const auto heaviest = std::ranges::max_element(weights, {}, &FunctionWeights::self);
+  const Profile::Function& function = profile.functions[heaviest - weights.begin()];
+  results.findings.push_back(fmt::format("Hottest code: {} in {} has {:.1f}% of {}, from {} samples in all.",
+                                         function.is_named ? function.name : "unnamed code", function.module,
+                                         percent_of(heaviest->self, whole), profile.event,
+                                         format_count(profile.count())));
+}
+
+}  // namespace tracebraid::hooks

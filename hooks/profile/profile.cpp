@@ -1,0 +1,128 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tracebraid/pass.hpp>
+
+#include "hooks/add_hooks.hpp"
+#include "hooks/profile/function_table.hpp"
+#include "hooks/profile/off_cpu.hpp"
+
+namespace tracebraid {
+namespace hooks {
+namespace {
+
+constexpr std::string_view profile_summary = "Each function's own and total weight in the samples, or off a CPU";
+
+class Profiler final : public Hook {
+ public:
+  Profiler(Setup& setup, Profile* kept, const ThreadTimes* within)
+      : kept_{kept},
+        within_{within},
+        stacks_{setup.traces()},
+        is_off_cpu_{setup.option<bool>("off-cpu", false, "Weigh the stacks in which threads left a CPU")} {
+    if (is_off_cpu_) switches_.emplace(setup, setup.require<kernel::State>(kernel::Follow::threads), within);
+    if (!uses_switches()) subscribe_to_samples(setup);
+  }
+
+  void merge(const Profiler& other) {
+    for (std::size_t index = 0; index < kinds_.size(); ++index)
+      kinds_[index].weights.merge(other.kinds_[index].weights);
+  }
+
+  void finish(Results& results) override {
+    Profile profile = uses_switches() ? from_switches(results) : from_samples(results);
+    const std::string_view needs = is_off_cpu_
+                                       ? "sched_switch with call stacks: perf record -a -g -e sched:sched_switch"
+                                       : "samples with call stacks: perf record -g";
+    write_functions(profile, uses_switches() || !kinds_.empty() ? "" : needs, results);
+    if (kept_ != nullptr) *kept_ = std::move(profile);
+  }
+
+ private:
+  /// The events of one name. Weights of two kinds are never added.
+  struct Kind {
+    std::string event;
+    std::string unit;
+    StackWeights weights{};
+  };
+
+  [[nodiscard]] bool uses_switches() const { return switches_ && switches_->has_stacks(); }
+
+  /// A tracepoint's stacks are no profile, unless the user has chosen events by name.
+  void subscribe_to_samples(Setup& setup) {
+    const auto names = setup.pass().options.find("filter.events");
+    const bool are_chosen = names != setup.pass().options.end() && !names->second.empty();
+    std::vector<const EventType*> types = are_chosen ? stacks_.types() : stacks_.sample_types();
+    std::erase_if(types, [this](const EventType* type) { return Stacks::kind_of(*type)->is_off_cpu != is_off_cpu_; });
+    kind_of_type_.resize(setup.traces().types().size());
+    for (const EventType* type : types) {
+      const Kind kind{is_off_cpu_ ? std::string{Profile::off_cpu_event} : type->name, Stacks::kind_of(*type)->unit};
+      const auto known = std::ranges::find_if(
+          kinds_, [&kind](const Kind& one) { return one.event == kind.event && one.unit == kind.unit; });
+      kind_of_type_[type->index] = known - kinds_.begin();
+      if (known == kinds_.end()) kinds_.push_back(kind);
+    }
+    setup.subscribe(types).call([this](const Event& event) { add(event); });
+  }
+
+  void add(const Event& event) {
+    const Sample sample = stacks_.sample(event);
+    if (within_ != nullptr &&
+        within_->touching(event.tracefile().trace->host, sample.tid.value_or(-1), {event.time(), event.time()}).empty())
+      return;
+    kinds_[kind_of_type_[event.type_index()]].weights.add(sample.stack, sample.comm, sample.weight);
+  }
+
+  Profile from_switches(Results& results) {
+    return named({std::string{Profile::off_cpu_event}, "ns"}, switches_->finish(results), results);
+  }
+
+  /// Of several kinds it takes the first that has samples, as the recording lists them.
+  Profile from_samples(Results& results) const {
+    if (kinds_.empty()) return {};
+    std::vector<std::string_view> others;
+    const Kind* chosen = nullptr;
+    for (const Kind& kind : kinds_) {
+      if (kind.weights.empty()) continue;
+      if (chosen != nullptr) others.push_back(kind.event);
+      if (chosen == nullptr) chosen = &kind;
+    }
+    if (chosen == nullptr) chosen = &kinds_.front();
+    if (!others.empty()) {
+      results.notes.push_back(fmt::format("The profile is that of {}. For that of {}, choose it with --event.",
+                                          chosen->event, fmt::join(others, " or ")));
+    }
+    return named(*chosen, chosen->weights, results);
+  }
+
+  Profile named(const Kind& kind, const StackWeights& weights, Results& results) const {
+    Profile profile = weights.named(stacks_, results);
+    profile.event = kind.event;
+    profile.unit = kind.unit;
+    return profile;
+  }
+
+  Profile* kept_;
+  const ThreadTimes* within_;
+  Stacks stacks_;
+  bool is_off_cpu_;
+  std::optional<OffCpuWeights> switches_;
+  std::vector<Kind> kinds_;
+  std::vector<std::size_t> kind_of_type_;
+};
+
+void add_profiler(Registry& registry, Profile* kept, const ThreadTimes* within) {
+  registry.add_mergeable<Profiler>("profile", std::string{profile_summary}, kept, within);
+}
+
+}  // namespace
+
+void add_profile(Registry& registry) { add_profiler(registry, nullptr, nullptr); }
+
+}  // namespace hooks
+
+void keep_profile(Registry& registry, Profile& kept, const ThreadTimes* within) {
+  if (registry.at("profile").yields_name) hooks::add_profiler(registry, &kept, within);
+}
+
+}  // namespace tracebraid
