@@ -8,6 +8,7 @@ namespace tracebraid::tools {
 // Each is defined in the file that runs it.
 Command stats_command();
 Command why_command();
+Command flame_command();
 Command state_command();
 Command info_command();
 Command hooks_command();
@@ -23,9 +24,9 @@ Command diff_command();
 
 std::vector<Command> all_commands() {
   return {
-      stats_command(), why_command(),     state_command(), info_command(),   hooks_command(),
-      bench_command(), print_command(),   list_command(),  report_command(), export_command(),
-      batch_command(), combine_command(), diff_command(), view_command(),
+      stats_command(),  why_command(),   flame_command(),   state_command(), info_command(),
+      hooks_command(),  bench_command(), print_command(),   list_command(),  report_command(),
+      export_command(), batch_command(), combine_command(), diff_command(),  view_command(),
   };
 }
 
