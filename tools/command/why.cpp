@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <tracebraid/builtin.hpp>
+#include <tracebraid/text.hpp>
 
 #include "tools/command/output.hpp"
 #include "tools/command/request.hpp"
@@ -59,6 +60,16 @@ void add_timeline(Results& results, const Table& path) {
   }
 }
 
+/// A column of whole stacks would fit no terminal, so the text has only that of the first cause, on its own line.
+void show_first_stack(Results& results) {
+  const auto causes = std::ranges::find(results.tables, "causes", &Table::name);
+  if (!causes->column("stack")) return;
+  const std::string stack = std::get<std::string>(causes->at(0, "stack"));
+  if (!stack.empty())
+    results.findings.push_back(fmt::format("The first cause's stack: {}", fmt::join(split(stack, ";"), " > ")));
+  causes->remove_column("stack");
+}
+
 Exit run_why(const WhyOptions& options) {
   const TraceSet traces = open_inputs(options);
   const Pass pass = make_why_pass(options, traces, options.call, options.lifetime);
@@ -70,6 +81,7 @@ Exit run_why(const WhyOptions& options) {
   }
   const Table* const path = results.find("path");
   if (options.format == "text" && options.tables.empty() && path != nullptr && !path->rows.empty()) {
+    show_first_stack(results);
     add_timeline(results, *path);
     results.tables.back().sort();
   }

@@ -92,7 +92,10 @@ class Why final : public Hook {
     const bool is_recorded = state_->may_have(Fact::context_switch) && state_->may_have(Fact::wakeup);
     const auto subject = is_recorded ? choose() : std::nullopt;
     auto paths = subject ? critical_paths(*state_, {&subject->question, 1}) : std::vector<CriticalPath>{};
-    for (CriticalPath& path : paths) use_later_names(*state_, path);
+    for (CriticalPath& path : paths) {
+      add_stacks(*state_, path, results);
+      use_later_names(*state_, path);
+    }
     write_causes(results, paths);
     add_path_table(results, "path", paths, false).title = "The critical path";
     all_need(results, is_recorded,
@@ -242,14 +245,17 @@ class Why final : public Hook {
                                key<std::string>("detail"), local<std::optional<std::int64_t>>("blame_tid"),
                                key<std::string>("blame_comm"), sum<Time>("total_ns"));
     table.title("Causes").order_by({"-total_ns", "tid"});
+    std::vector<std::string> stacks;
     for (const CriticalPath& path : paths) {
       for (const auto& [step, total] : path.causes()) {
+        if (path.has_stacks) stacks.push_back(heaviest_stack(path, {step, total}));
         const Thread* const blame = step->blame;
         table.add(step->thread->machine->host, step->thread->tid, step->thread->comm, to_string(step->activity),
                   step->detail, blame != nullptr ? std::optional{blame->tid} : std::nullopt,
                   blame != nullptr ? blame->comm : "", total);
       }
     }
+    if (!stacks.empty()) append_column(results, local<std::string>("stack"), stacks);
   }
 
   const State* state_;

@@ -35,6 +35,28 @@ std::string detail_in_words(const MainCause& cause) {
   return fmt::format(" ({}{})", cause.largest.total < cause.total ? "mostly " : "", detail);
 }
 
+/// Adds up the stacks of the totals that `belongs` accepts, by one of their texts. Returns the heaviest text.
+std::pair<std::string, Time> heaviest_by(const CriticalPath& path, std::string StackTime::* text, auto belongs) {
+  std::map<std::string, Time> times{{"", {}}};
+  for (const StackTime& one : path.stack_times) {
+    if (belongs(path.totals[one.total].longest)) times[one.*text] += one.time;
+  }
+  return *std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
+}
+
+bool differ_only_in_detail(const Step& one, const Step& other) {
+  return one.thread == other.thread && one.activity == other.activity && one.blame == other.blame;
+}
+
+/// ", in do_nanosleep" or ", 62% of it in encode".
+std::string function_in_words(const CriticalPath& path, const MainCause& cause) {
+  const auto [function, time] =
+      heaviest_by(path, &StackTime::function, std::bind_front(differ_only_in_detail, *cause.largest.longest));
+  if (function.empty()) return "";
+  const double percent = 100 * (std::chrono::duration<double>{time} / cause.total);
+  return percent >= 99.5 ? ", in " + function : fmt::format(", {:.0f}% of it in {}", std::max(percent, 1.0), function);
+}
+
 std::string how_it_was_kept(const std::string& subject, const MainCause& cause) {
   const Step& step = *cause.largest.longest;
   const std::string time = format_duration(cause.total);
@@ -103,11 +125,18 @@ std::string CriticalPath::explanation() const {
   }
   for (const Thread* thread : chain)
     text += fmt::format("{} waited for {}, ", std::exchange(subject, "which"), label_of(*thread));
-  text += what_it_did(subject, *cause);
+  text += what_it_did(subject, *cause) + function_in_words(*this, *cause);
   // What explains less than half must not read as the cause.
   return 2 * cause->total >= steps.back().end - steps.front().begin
              ? text
              : "no one cause explains half of that; in the largest, " + text;
+}
+
+std::string heaviest_stack(const CriticalPath& path, const Cause& cause) {
+  const auto belongs = [&cause](const Step& step) {
+    return differ_only_in_detail(step, *cause.longest) && step.detail == cause.longest->detail;
+  };
+  return heaviest_by(path, &StackTime::stack, belongs).first;
 }
 
 std::string describe_holder(const State& state, const CriticalPath& path) {
@@ -132,13 +161,17 @@ Table& add_path_table(Results& results, std::string_view name, std::span<const C
       local<std::string>("comm"), local<std::string_view>("activity"), local<std::string>("detail"),
       local<std::optional<std::int64_t>>("blame_tid"), local<std::string>("blame_comm"));
   writer.prominence(Prominence::data).order_by({"case_begin_ns", "case_tid", "begin_ns"});
+  std::vector<std::string> stacks;
   for (const CriticalPath& path : paths) {
     for (const Step& step : path.steps) {
+      stacks.push_back(step.stack);
       writer.add(step.thread->machine->host, path.links.front().thread->tid, path.steps.front().begin, step.begin,
                  step.end, step.thread->tid, step.thread->comm, to_string(step.activity), step.detail,
                  tid_of(step.blame), step.blame != nullptr ? step.blame->comm : "");
     }
   }
+  if (std::ranges::any_of(paths, &CriticalPath::has_stacks))
+    append_column(results, local<std::string>("stack"), stacks);
   Table& table = results.tables.back();
   if (may_be_several) return table;
   table.remove_column("case_tid");

@@ -49,6 +49,7 @@ class History {
     Time other_acted_at{};          ///< When that thread woke the sleeper, or sent the packet that did.
     std::optional<int> priority{};  ///< Of the runnable thread, or of the holder.
     StepDetail detail{};
+    Time asleep_since = latest;  ///< Of a sleep whose switch was seen. Unlike `begin`, it is never cut.
   };
   struct Member {
     Thread thread;

@@ -87,6 +87,7 @@ void HistoryRecorder::add(const StatusPeriod& period) {
 
 void HistoryRecorder::describe_sleep(const StatusPeriod& sleep, History::Record& record) {
   record.activity = activity_of(sleep.cause);
+  if (sleep.status == Status::sleeping || sleep.status == Status::blocked) record.asleep_since = sleep.begin;
   record.detail = {.call = sleep.call, .file = sleep.file, .futex = sleep.futex};
   if (sleep.cause == WakeCause::disk && sleep.device) record.detail.device = static_cast<std::uint32_t>(*sleep.device);
   if (sleep.cause == WakeCause::interrupt) record.detail.interrupt = sleep.waking_interrupt;

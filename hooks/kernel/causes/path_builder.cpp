@@ -8,9 +8,11 @@
 namespace tracebraid::kernel {
 namespace {
 
-Step written_out(const StepKind& kind, Time begin, Time end, std::size_t link) {
-  return {begin, end,           kind.thread,    kind.activity, kind.detail.text(), kind.blame, kind.blame_priority,
-          link,  kind.priority, kind.detail.cpu};
+Step written_out(const StepKind& kind, Time begin, Time end, std::size_t link, Time asleep_since) {
+  Step step{begin, end,           kind.thread,    kind.activity, kind.detail.text(), kind.blame, kind.blame_priority,
+            link,  kind.priority, kind.detail.cpu};
+  if (asleep_since != latest) step.asleep_since = asleep_since;
+  return step;
 }
 
 }  // namespace
@@ -41,7 +43,7 @@ void PathBuilder::keep(const FoundStep& step) {
   Total& total = totals_[place->second];
   total.time += step.end - step.begin;
   if (step.end - step.begin > total.longest.end - total.longest.begin) total.longest = step;
-  append({step.begin, step.end, place->second, step.link});
+  append({step.begin, step.end, place->second, step.link, step.asleep_since});
   if (stretches_.size() > most_steps_) make_room();
 }
 
@@ -66,11 +68,12 @@ void PathBuilder::make_room() {
 
 Step PathBuilder::step_of(const Stretch& stretch) const {
   if (stretch.count == 1)
-    return written_out(totals_[stretch.total].longest.kind, stretch.begin, stretch.end, stretch.link);
+    return written_out(totals_[stretch.total].longest.kind, stretch.begin, stretch.end, stretch.link,
+                       stretch.asleep_since);
   const auto rank = [](const auto& share) { return std::pair{-share.second, share.first}; };
   const auto& [total, time] = *std::ranges::min_element(stretch.shares, {}, rank);
   const FoundStep& largest = totals_[total].longest;
-  Step step = written_out(largest.kind, stretch.begin, stretch.end, largest.link);
+  Step step = written_out(largest.kind, stretch.begin, stretch.end, largest.link, latest);
   step.count = stretch.count;
   step.detail = fmt::format("{}{}{} of {} merged steps", step.detail, step.detail.empty() ? "" : ", ",
                             format_duration(time), format_count(stretch.count));
@@ -82,7 +85,8 @@ CriticalPath PathBuilder::finish(bool has_ended) && {
   CriticalPath path;
   for (const Stretch& stretch : stretches_) path.steps.push_back(step_of(stretch));
   for (const auto& [longest, time] : totals_)
-    path.totals.push_back({written_out(longest.kind, longest.begin, longest.end, longest.link), time});
+    path.totals.push_back(
+        {written_out(longest.kind, longest.begin, longest.end, longest.link, longest.asleep_since), time});
   path.links = std::move(links_);
   return path;
 }

@@ -24,6 +24,7 @@ class PathBuilder {
     Time begin{}, end{};
     std::size_t total = 0;  ///< The place of its first step's kind in `totals_`.
     std::size_t link = 0;
+    Time asleep_since = latest;
     std::uint64_t count = 1;
     absl::flat_hash_map<std::size_t, Time> shares{};  ///< By place in `totals_`, if there are several steps.
   };

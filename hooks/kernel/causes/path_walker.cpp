@@ -48,7 +48,7 @@ bool PathWalker::take_step() {
   } else if (is_wakers) {
     hand_over(part, status.other, status.other_acted_at);
   } else {
-    add(part, {.activity = status.activity, .detail = status.detail});
+    add(part, {.activity = status.activity, .detail = status.detail}, false, status.asleep_since);
   }
   return true;
 }
@@ -98,10 +98,10 @@ bool PathWalker::add_wait(Piece part, const History::Record& wait) {
   return true;
 }
 
-void PathWalker::add(const Piece& part, StepKind kind, bool is_after_history) {
+void PathWalker::add(const Piece& part, StepKind kind, bool is_after_history, Time asleep_since) {
   if (part.begin >= part.end) return;
   kind.thread = part.thread;
-  sink_->add(path_->owner, {part.begin, part.end, kind, part.link, is_after_history});
+  sink_->add(path_->owner, {part.begin, part.end, kind, part.link, is_after_history, asleep_since});
   path_->range.begin = part.end;
 }
 

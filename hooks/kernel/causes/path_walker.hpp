@@ -25,6 +25,7 @@ struct FoundStep {
   StepKind kind;
   std::size_t link = 0;
   bool is_after_history = false;  ///< Nothing more is known of the path's own thread, which may have ended.
+  Time asleep_since = latest;     ///< As in the history's record.
 };
 
 /// A path, as far as it is still to be found.
@@ -80,7 +81,7 @@ class PathWalker {
   bool add_wait(Piece part, const History::Record& wait);
   void add_run(Piece part);
   void hand_over(const Piece& part, ThreadIndex to, Time acts_at);
-  void add(const Piece& part, StepKind kind, bool is_after_history = false);
+  void add(const Piece& part, StepKind kind, bool is_after_history = false, Time asleep_since = latest);
 
   const History* history_;
   Pending pending_;

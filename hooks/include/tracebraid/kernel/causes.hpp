@@ -28,6 +28,17 @@ struct Step {
   std::optional<int> priority{};  ///< Of a runnable thread, as its wait ended.
   std::optional<unsigned> cpu{};  ///< On whose queue a runnable thread waited.
   std::uint64_t count = 1;        ///< Above 1, it stands for that many short steps, and describes their largest cause.
+  std::optional<Time> asleep_since{};  ///< When a sleeping thread left its CPU, which may be before the path begins.
+  /// After `add_stacks`, as `outer;inner`: where a sleeping thread left its CPU, or a running one's hottest stack.
+  std::string stack{};
+};
+
+/// A call stack in which some of a path's time went.
+struct StackTime {
+  std::size_t total = 0;  ///< The place in `CriticalPath::totals` of the steps that it is a part of.
+  std::string stack;      ///< As `outer;inner`.
+  std::string function;   ///< What a sentence calls that place. Empty if the stack has no names.
+  Time time{};            ///< Of a running thread, it is an estimate: the stack's share of the samples.
 };
 
 /// Steps that are alike in all but their time, added up.
@@ -55,6 +66,8 @@ struct CriticalPath {
   std::vector<Total> totals;  ///< Of the steps before any were merged, so they are exact.
   std::vector<Link> links;
   std::shared_ptr<std::deque<Thread>> own_threads;  ///< Those that the pass ended before it met.
+  bool has_stacks = false;                          ///< `add_stacks` was called, and the recording has some.
+  std::vector<StackTime> stack_times;
 
   /// The longest first. They are exact, even where steps were merged.
   [[nodiscard]] std::vector<Cause> causes() const;
@@ -72,6 +85,10 @@ struct PathQuestion {
 void prepare_critical_paths(const State& state);
 /// One for each question, found by replaying only what it needs. Call it in `finish`.
 std::vector<CriticalPath> critical_paths(const State& state, std::span<const PathQuestion> questions);
+
+/// Gives a path's steps their call stacks, if the recording has any, by one more replay. `results` gets the notes on
+/// what their names lack. Call it in `finish`.
+void add_stacks(const State& state, CriticalPath& path, Results& results);
 
 /// Adds a table of the steps of paths. If there may be several, each row starts with its question's thread and time.
 Table& add_path_table(Results& results, std::string_view name, std::span<const CriticalPath> paths,

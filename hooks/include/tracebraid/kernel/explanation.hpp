@@ -11,6 +11,9 @@ namespace tracebraid::kernel {
 /// if the trace does not tell. Call `prepare_blame` in the hook's constructor, and this in `finish`.
 std::string describe_holder(const State& state, const CriticalPath& path);
 
+/// The stack in which most of a cause's time went. Empty if none is known.
+std::string heaviest_stack(const CriticalPath& path, const Cause& cause);
+
 }  // namespace tracebraid::kernel
 
 #pragma GCC visibility pop
