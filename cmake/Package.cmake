@@ -30,6 +30,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+  # It is loaded at run time, where dpkg-shlibdeps does not see it.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libdw1)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS g++)
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3-distributed, python3-pandas")
   include(CPack)

@@ -11,6 +11,7 @@
 #include "readers/common/archive.hpp"
 #include "readers/common/clocks.hpp"
 #include "readers/common/folder.hpp"
+#include "readers/common/kernel_symbols.hpp"
 #include "readers/common/pipe.hpp"
 #include "readers/common/refusal.hpp"
 #include "readers/ctf/reader.hpp"
@@ -307,6 +308,9 @@ std::vector<fs::path> files_below(const fs::path& folder) { return list_tree(fol
 
 TraceSet open(const std::vector<fs::path>& paths, const OpenOptions& options) {
   if (options.clock_frequency_hz == 0U) throw UsageError{"a clock's frequency cannot be 0"};
+  if (!options.symfs.empty() && !fs::is_directory(options.symfs))
+    throw FileError{options.symfs, "not a folder; --symfs takes the root below which the recorded binaries lie"};
+  if (!options.kallsyms.empty()) const File must_be_readable{options.kallsyms};
   Opened opened;
   opened.options = &options;
   Search search{opened};
@@ -322,6 +326,7 @@ TraceSet open(const std::vector<fs::path>& paths, const OpenOptions& options) {
     throw FileError{opened.unreadable.front().file, opened.unreadable.front().cause};
   for (Trace& trace : opened.traces) {
     if (trace.architecture.empty()) trace.architecture = options.architecture;
+    if (!trace.symbols && !trace.user_space) trace.symbols = given_kernel_symbols(options);
   }
   align_clocks(opened.traces, options);
   return TraceSet{std::move(opened.traces), std::move(opened.unreadable)};

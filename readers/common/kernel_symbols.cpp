@@ -2,8 +2,13 @@
 
 #include <algorithm>
 #include <charconv>
+#include <fstream>
 #include <mutex>
+#include <tracebraid/error.hpp>
 #include <tracebraid/text.hpp>
+
+#include "engine/support/limits.hpp"
+#include "readers/common/folder.hpp"
 
 namespace tracebraid {
 namespace {
@@ -67,6 +72,24 @@ class KernelSymbols final : public SymbolTable {
 
 std::shared_ptr<const SymbolTable> kernel_symbols(std::function<std::string()> read) {
   return std::make_shared<const KernelSymbols>(std::move(read));
+}
+
+std::shared_ptr<const SymbolTable> given_kernel_symbols(const OpenOptions& options) {
+  if (options.kallsyms.empty()) return nullptr;
+  return kernel_symbols([path = options.kallsyms] { return read_symbol_file(path); });
+}
+
+std::string read_symbol_file(const std::filesystem::path& path) {
+  constexpr std::size_t piece_bytes = 1U << 20;
+  if (!is_file(path)) return {};
+  std::string text;
+  for (std::ifstream in{path, std::ios::binary}; in;) {
+    if (text.size() > limits::metadata_size.most) throw FileError{path, limits::metadata_size.exceeded()};
+    text.resize(text.size() + piece_bytes);
+    in.read(&text[text.size() - piece_bytes], piece_bytes);
+    text.resize(text.size() - piece_bytes + static_cast<std::size_t>(in.gcount()));
+  }
+  return text;
 }
 
 }  // namespace tracebraid

@@ -64,6 +64,11 @@ std::uint32_t RecordTable::check_slowly(const std::uint8_t* data, std::uint64_t 
   return records_[id].type;
 }
 
+std::optional<std::uint32_t> RecordTable::type_in_place(std::uint64_t id) const {
+  const std::uint32_t type = records_[id].type;
+  return std::ranges::count(printks_, type, &Printk::type) == 0 ? std::optional{type} : std::nullopt;
+}
+
 void RecordTable::render_printk(Block& block) const {
   const std::uint32_t one = block.route_of(printks_.front().type);
   const std::uint32_t other = block.route_of(printks_.back().type);

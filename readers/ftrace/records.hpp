@@ -28,6 +28,8 @@ class RecordTable {
     return check_slowly(data, begin, end, id, has_printk);
   }
   [[nodiscard]] bool describes(std::uint64_t id) const { return id < layouts_.size() && layouts_[id] != nullptr; }
+  /// The type of a described record, unless `render_printk` moves its events.
+  [[nodiscard]] std::optional<std::uint32_t> type_in_place(std::uint64_t id) const;
 
   /// Gives the `trace_printk` events of a decoded block their text, in records appended to its bytes.
   void render_printk(Block& block) const;

@@ -29,6 +29,18 @@ unsigned offset_among(std::span<const std::uint64_t> parts, std::uint64_t presen
   return offset;
 }
 
+/// The length of a list, which is kept too small to overflow an offset.
+std::uint64_t count_at(std::string_view sample, std::uint64_t offset, ByteOrder order) {
+  return std::min<std::uint64_t>(number_at<std::uint64_t>(sample, offset, order), sample.size());
+}
+
+/// The structure has grown over the years, and begins with its size. What it does not reach is 0.
+template <class T>
+T later_member(std::string_view bytes, std::size_t offset, ByteOrder order) {
+  const std::size_t size = std::min<std::size_t>(number_at<std::uint32_t>(bytes, 4, order), bytes.size());
+  return offset + sizeof(T) <= size ? number_at<T>(bytes, offset, order) : 0;
+}
+
 }  // namespace
 
 Attribute::Attribute(std::string_view bytes, ByteOrder order)
@@ -42,7 +54,13 @@ Attribute::Attribute(std::string_view bytes, ByteOrder order)
       time_offset{offset_of(PERF_SAMPLE_TIME)},
       cpu_offset{offset_of(PERF_SAMPLE_CPU)},
       thread_offset{offset_of(PERF_SAMPLE_TID)},
-      fixed_bytes{offset_among(sample_parts, sample_type, 0)} {
+      ip_offset{offset_of(PERF_SAMPLE_IP)},
+      period_offset{offset_of(PERF_SAMPLE_PERIOD)},
+      fixed_bytes{offset_among(sample_parts, sample_type, 0)},
+      branch_type{later_member<std::uint64_t>(bytes, 72, order)},
+      user_registers{later_member<std::uint64_t>(bytes, 80, order)},
+      most_frames{later_member<std::uint16_t>(bytes, 108, order)} {
+  if (most_frames == 0) most_frames = PERF_MAX_STACK_DEPTH;
   // A big-endian compiler fills a bit field from the top.
   const auto flags = number_at<std::uint64_t>(bytes, 40, order);
   const auto flag = [&](unsigned bit) { return (flags >> (order == ByteOrder::little ? bit : 63 - bit) & 1U) != 0; };
@@ -62,25 +80,30 @@ bool Attribute::is_off_cpu_total(std::uint64_t time) const {
   return type == PERF_TYPE_SOFTWARE && config == PERF_COUNT_SW_BPF_OUTPUT && time >= ~low_mask(32);
 }
 
-std::uint64_t Attribute::skip_lists(std::string_view sample, ByteOrder order) const {
-  std::uint64_t offset = fixed_bytes;
-  const auto take_count = [&] {
-    return std::min<std::uint64_t>(number_at<std::uint64_t>(sample, std::exchange(offset, offset + 8), order),
-                                   sample.size());
+bool Attribute::has_callers() const {
+  return (sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) != 0 || has_raw_off_cpu_values();
+}
+
+bool Attribute::tells_code() const {
+  const bool is_dummy = type == PERF_TYPE_SOFTWARE && config == PERF_COUNT_SW_DUMMY;
+  return !is_dummy && (has_callers() || (!is_tracepoint && ip_offset != 0));
+}
+
+std::uint64_t Attribute::skip_values(std::string_view sample, ByteOrder order) const {
+  if ((sample_type & PERF_SAMPLE_READ) == 0) return fixed_bytes;
+  const auto words = [this](std::uint64_t flags) {
+    return static_cast<std::uint64_t>(std::popcount(read_format & flags));
   };
-  if ((sample_type & PERF_SAMPLE_READ) != 0) {
-    const auto words = [this](std::uint64_t flags) {
-      return static_cast<std::uint64_t>(std::popcount(read_format & flags));
-    };
-    const std::uint64_t values = (read_format & PERF_FORMAT_GROUP) != 0 ? take_count() : 1;
-    offset += 8 * (words(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING) +
-                   values * (1 + words(PERF_FORMAT_ID | PERF_FORMAT_LOST)));
-  }
-  if ((sample_type & PERF_SAMPLE_CALLCHAIN) != 0) {
-    const std::uint64_t depth = take_count();
-    offset += 8 * depth;
-  }
-  return offset;
+  const bool is_group = (read_format & PERF_FORMAT_GROUP) != 0;
+  const std::uint64_t values = is_group ? count_at(sample, fixed_bytes, order) : 1;
+  return fixed_bytes +
+         (8 * (words(PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING) +
+               values * (1 + words(PERF_FORMAT_ID | PERF_FORMAT_LOST))));
+}
+
+std::uint64_t Attribute::skip_lists(std::string_view sample, ByteOrder order) const {
+  const std::uint64_t offset = skip_values(sample, order);
+  return (sample_type & PERF_SAMPLE_CALLCHAIN) != 0 ? offset + 8 + (8 * count_at(sample, offset, order)) : offset;
 }
 
 }  // namespace tracebraid::perf

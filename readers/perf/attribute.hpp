@@ -35,6 +35,11 @@ struct Attribute {
   [[nodiscard]] bool has_raw_off_cpu_values() const {
     return (sample_type & PERF_SAMPLE_RAW) != 0 && name == off_cpu_name;
   }
+  [[nodiscard]] bool has_callers() const;
+  /// Whether its samples have a stack, if only of one function.
+  [[nodiscard]] bool tells_code() const;
+  /// The offset in a sample of what follows the counters' values.
+  [[nodiscard]] std::uint64_t skip_values(std::string_view sample, ByteOrder order) const;
   static constexpr std::string_view off_cpu_name = "offcpu-time";
 
   std::uint32_t type;
@@ -47,8 +52,11 @@ struct Attribute {
   bool has_trailers = false;
   bool starts_on_exec = false;  ///< So it follows one command.
   bool writes_backward = false;
-  unsigned time_offset, cpu_offset, thread_offset, fixed_bytes;
-  std::size_t id_count = 0;  ///< It has an id for each CPU and thread on which it was opened.
+  unsigned time_offset, cpu_offset, thread_offset, ip_offset, period_offset, fixed_bytes;
+  std::uint64_t branch_type;
+  std::uint64_t user_registers;  ///< A bit for each that a sample holds.
+  unsigned most_frames;          ///< Of a call chain.
+  std::size_t id_count = 0;      ///< It has an id for each CPU and thread on which it was opened.
   std::string name;
 
  private:

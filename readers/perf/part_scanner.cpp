@@ -27,6 +27,10 @@ bool is_aside(std::uint32_t type) {
          type == record::tracing_data || changes_later_records(type) || Recording::describes(type);
 }
 
+bool maps_code(std::uint32_t type, std::uint16_t flags) {
+  return (type == record::mmap || type == record::mmap2) && (flags & PERF_RECORD_MISC_MMAP_DATA) == 0;
+}
+
 /// The size that a record's header gives, or 0 if no writer makes such a header.
 std::uint64_t possible_size(std::string_view header, ByteOrder order) {
   const auto type = load<std::uint32_t>(header.data(), order);
@@ -184,7 +188,7 @@ std::uint64_t PartScanner::take_record(std::uint64_t offset, Part& part) {
       throw DecodeError{"a sample is " + limits::cpus.exceeded()};
     throw DecodeError{"a sample is too short, or its time impossible"};
   }
-  if (!is_aside(type)) return offset + bytes.size();
+  if (!is_aside(type) && !maps_code(type, load<std::uint16_t>(&bytes[4], order_))) return offset + bytes.size();
 
   // perf writes the description of the events after its record, and simpleperf inside.
   const bool has_appendix = type == record::tracing_data && bytes.size() <= 16;

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "readers/common/folder.hpp"
-#include "readers/common/kernel_symbols.hpp"
-#include "readers/perf/samples.hpp"
 #include "readers/perf/scanner.hpp"
+#include "readers/perf/stacks.hpp"
 
 namespace tracebraid::perf {
 namespace {
@@ -81,14 +80,9 @@ void describe(const Recording& recording, const fs::path& header_file, Trace& tr
   trace.clock = {.name = "perf", .exists = has_times, .identity = fs::canonical(header_file)};
   trace.coverage = recording.coverage();
   add_notes(recording, trace);
-  if (const fs::path copy = trace.path / "kcore_dir/kallsyms"; is_file(copy)) {
-    trace.symbols = kernel_symbols([copy] { return read_metadata_file(copy); });
-  } else if (recording.read_symbols) {
-    trace.symbols = kernel_symbols(recording.read_symbols);
-  }
 }
 
-Trace open(const fs::path& path, const OpenOptions& /*options*/) {
+Trace open(const fs::path& path, const OpenOptions& options) {
   const File file{fs::is_directory(path) ? path / "data" : path};
   if (file.read(0, 8) == "PERFFILE") throw Error{"perf.data version 1 is not supported; we read version 2"};
   Recording recording{file};
@@ -97,13 +91,18 @@ Trace open(const fs::path& path, const OpenOptions& /*options*/) {
   trace.format = "perf.data";
   // A perf that was killed has not yet marked its header.
   const bool has_parts = recording.is_part_of_folder || is_file(path / "data.0");
-  SampleIndex index =
+  auto [index, threads, mappings] =
       scan(file, has_parts ? thread_files(file.path(), trace) : std::vector<fs::path>{}, recording, trace);
   if (recording.attributes.empty()) throw Error{"it describes no events: the recording ends before they were written"};
   if (!recording.damage.empty())
     trace.damage.emplace_back(damage_to(file.path(), recording.data_end, recording.damage)).spares_events = true;
   describe(recording, file.path(), trace);
-  trace.decoder = std::make_shared<const SampleDecoder>(std::move(recording), std::move(index), trace.types);
+  if (const fs::path copy = path / "kcore_dir/kallsyms"; is_file(copy))
+    recording.read_symbols = [copy] { return read_metadata_file(copy); };
+  const auto decoder =
+      std::make_shared<const SampleDecoder>(std::move(recording), std::move(index), std::move(threads), trace.types);
+  trace.decoder = decoder;
+  add_stacks(decoder, std::move(mappings), options, trace);
   return trace;
 }
 

@@ -8,6 +8,8 @@
 #include <set>
 #include <utility>
 
+#include "readers/symbols/build_id.hpp"
+
 namespace tracebraid::perf {
 namespace {
 
@@ -24,6 +26,7 @@ std::string counted_string(ByteReader& in) { return std::string{before_zero(in.b
 namespace feature {
 
 constexpr unsigned tracing_data = 1;
+constexpr unsigned build_ids = 2;
 constexpr unsigned hostname = 3;
 constexpr unsigned release = 4;
 constexpr unsigned version = 5;
@@ -105,9 +108,11 @@ void Recording::read_features(const File& file, std::uint64_t flags) {
     ByteReader places{file, data_end, order, "the list of the header's sections"};
     for (; flags != 0; flags &= flags - 1) {
       const std::uint64_t offset = places.u64();
-      places.skip(8);
+      const std::uint64_t size_bytes = places.u64();
       if (const auto which = static_cast<unsigned>(std::countr_zero(flags)); which == feature::tracing_data) {
         take_tracing_data(file, offset);
+      } else if (which == feature::build_ids) {
+        take_build_ids({file, offset, order, "the list of build ids"}, size_bytes);
       } else {
         take_feature(which, {file, offset, order, "a section of the header"});
       }
@@ -151,6 +156,26 @@ void Recording::take_feature(std::uint64_t feature, ByteReader in) {
   if (feature == feature::sample_times) {
     const TimeRange times{Time{in.u64()}, Time{in.u64()}};
     if (times.begin > Time{} && times.begin <= times.end && times.end < latest) sample_times = times;
+  }
+}
+
+void Recording::take_build_ids(ByteReader in, std::uint64_t size_bytes) {
+  constexpr std::size_t id_offset = 12;
+  constexpr std::size_t id_room = 20;
+  constexpr std::size_t path_offset = 36;
+  constexpr std::uint16_t has_size = 1U << 15;
+  for (const std::uint64_t start = in.position(); in.position() - start + path_offset <= size_bytes;) {
+    std::string entry{in.bytes(path_offset)};
+    const auto flags = number_at<std::uint16_t>(entry, 4, order);
+    const auto size = number_at<std::uint16_t>(entry, 6, order);
+    // The events do not depend on this list, and a binary whose id is unknown is not trusted.
+    if (size < path_offset || size - path_offset > in.remaining()) return;
+    const std::string path{before_zero(in.bytes(size - path_offset))};
+    if ((flags & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_GUEST_KERNEL) continue;
+    const std::size_t id_bytes =
+        (flags & has_size) != 0 ? static_cast<std::uint8_t>(entry[id_offset + id_room]) : id_room;
+    const std::string id = symbols::build_id_text(entry.substr(id_offset, std::min(id_bytes, id_room)));
+    if (std::string& known = build_ids.try_emplace(path, id).first->second; known != id) known.clear();
   }
 }
 
@@ -201,6 +226,7 @@ void Recording::take_simpleperf(std::uint32_t type, std::string_view body) {
 
 bool Recording::describes(std::uint32_t type) {
   constexpr std::array types{record::attribute,
+                             record::build_id,
                              record::id_index,
                              record::auxtrace_info,
                              record::auxtrace,
@@ -223,6 +249,8 @@ void Recording::take(std::uint32_t type, std::string_view bytes) {
   if (type == record::attribute) {
     in.skip(number_at<std::uint32_t>(body, 4, order));
     add_attribute(body, std::move(in));
+  } else if (type == record::build_id) {
+    take_build_ids({std::string{bytes}, order, "a record"}, bytes.size());
   } else if (type == record::id_index) {
     take_id_index(std::move(in));
   } else if (type == record::thread_map) {

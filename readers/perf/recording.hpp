@@ -53,6 +53,8 @@ class Recording {
   std::function<std::string()> read_symbols;  ///< Empty if there are none.
   std::optional<TimeRange> sample_times;      ///< Of the first and last sample, if perf looked.
   std::map<std::string, std::string> properties;
+  /// By path. Empty where several builds had one path.
+  std::map<std::string, std::string> build_ids;
 
  private:
   static constexpr std::uint32_t no_attribute = ~std::uint32_t{0};
@@ -69,6 +71,7 @@ class Recording {
   void add_id(std::uint64_t id, std::uint64_t attribute);
   void read_features(const File& file, std::uint64_t flags);
   void take_feature(std::uint64_t feature, ByteReader in);
+  void take_build_ids(ByteReader in, std::uint64_t size_bytes);
   void take_id_index(ByteReader in);
   void take_simpleperf(std::uint32_t type, std::string_view body);
   void read_tracing_data(ByteReader in);

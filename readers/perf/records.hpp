@@ -9,15 +9,18 @@
 /// them. Each record starts with its type (32 bits), some flags (16) and its size (16).
 namespace tracebraid::perf::record {
 
+inline constexpr std::uint32_t mmap = 1;
 inline constexpr std::uint32_t lost = 2;
 inline constexpr std::uint32_t comm = 3;
 inline constexpr std::uint32_t fork = 7;
 inline constexpr std::uint32_t sample = 9;
+inline constexpr std::uint32_t mmap2 = 10;
 inline constexpr std::uint32_t lost_samples = 13;
 
 // The recorder adds these to the kernel's.
 inline constexpr std::uint32_t attribute = 64;
 inline constexpr std::uint32_t tracing_data = 66;
+inline constexpr std::uint32_t build_id = 67;
 inline constexpr std::uint32_t id_index = 69;
 inline constexpr std::uint32_t auxtrace_info = 70;
 inline constexpr std::uint32_t auxtrace = 71;

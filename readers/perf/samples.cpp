@@ -22,9 +22,7 @@ std::string name_of(const Attribute& attribute) {
 }
 
 /// A fixed period is not in the samples. The decoder writes it over each one's header.
-bool needs_period(const Attribute& attribute) {
-  return attribute.offset_of(PERF_SAMPLE_PERIOD) == 0 && attribute.period != 0;
-}
+bool needs_period(const Attribute& attribute) { return attribute.period_offset == 0 && attribute.period != 0; }
 
 /// A sample that is no tracepoint record: a view of the sample itself.
 EventType sample_type(const Attribute& attribute, ByteOrder order) {
@@ -83,21 +81,55 @@ void sort_by_time(Block& block, bool is_newest_first) {
 
 }  // namespace
 
-SampleDecoder::SampleDecoder(Recording recording, SampleIndex index, std::vector<EventType>& types)
+SampleDecoder::SampleDecoder(Recording recording, SampleIndex index, ThreadTable threads, std::vector<EventType>& types)
     : recording_{std::move(recording)},
       index_{std::move(index)},
-      records_{std::exchange(recording_.tracing_data, {}).value_or(ftrace::TracingData{}), true, types} {
+      threads_{std::move(threads)},
+      records_{std::exchange(recording_.tracing_data, {}).value_or(ftrace::TracingData{}), true, types},
+      attributes_by_type_(types.size()) {
   for (const Attribute& attribute : recording_.attributes) {
     const bool is_record = attribute.is_tracepoint && (attribute.sample_type & PERF_SAMPLE_RAW) != 0 &&
                            records_.describes(attribute.config);
     sample_types_.push_back(is_record ? std::nullopt : std::optional{static_cast<std::uint32_t>(types.size())});
-    if (!is_record) types.push_back(sample_type(attribute, recording_.order));
+    if (!is_record) {
+      types.push_back(sample_type(attribute, recording_.order));
+      attributes_by_type_.push_back(&attribute);
+      writes_periods_ |= needs_period(attribute);
+    } else if (const auto type = records_.type_in_place(attribute.config)) {
+      if (const Attribute*& known = attributes_by_type_[*type]; known == nullptr || attribute.has_callers())
+        known = &attribute;
+    }
   }
+}
+
+// An event is a part of its sample, and the decoder leaves in the block what it takes to get back to the whole:
+// - A tracepoint's event begins after the size of its record. That fits 16 bits, and the other 16 say how far back the
+//   sample begins.
+// - Where a period takes the place of a header, the flags move to after the block's records: a byte for each 8 of
+// theirs.
+std::optional<StoredSample> SampleDecoder::sample_of(const Event& event) const {
+  const Block& block = Block::of(event);
+  const Attribute* attribute = attribute_of(event.type_index() - block.first_type);
+  if (attribute == nullptr) return std::nullopt;
+  const ByteOrder order = recording_.order;
+  const auto* start = reinterpret_cast<const char*>(event.place.fields);
+  const bool is_record = !sample_types_[static_cast<std::size_t>(attribute - recording_.attributes.data())];
+  if (!is_record && needs_period(*attribute)) {
+    const auto offset = static_cast<std::size_t>(event.place.fields - block.data);
+    return StoredSample{attribute,
+                        {start, (block.ends[event.place.index] / 8) - offset},
+                        block.data[block.info().size_bytes + (offset / 8)]};
+  }
+  if (is_record) start -= load<std::uint32_t>(start - 4, order) >> 16U;
+  const std::string_view bytes{start, load<std::uint16_t>(start + 6, order)};
+  if (is_record) attribute = recording_.attribute_of_sample(bytes);
+  return StoredSample{attribute, bytes, load<std::uint16_t>(start + 4, order) & 0xFFU};
 }
 
 void SampleDecoder::gather(Block& block) const {
   const File& file = block.file();
-  block.resize(block.info().size_bytes);
+  const std::uint64_t size_bytes = block.info().size_bytes;
+  block.resize(writes_periods_ ? size_bytes + (size_bytes / 8) + 1 : size_bytes);
   auto room = block.bytes.span();
   for (const Stretch& stretch : index_.contents[block.info().token]) {
     if (file.read(stretch.offset_bytes, room.first(stretch.size_bytes)) != stretch.size_bytes)
@@ -110,7 +142,7 @@ void SampleDecoder::gather(Block& block) const {
 template <ByteOrder Order>
 void SampleDecoder::add_samples(Block& block, std::size_t& offset, bool& has_printk) const {
   std::uint8_t* const data = block.bytes.data();
-  const std::size_t size_bytes = block.bytes.size();
+  const std::size_t size_bytes = block.info().size_bytes;
   EventWriter writer{block};
   for (std::size_t next = offset; next < size_bytes;) {
     const std::size_t at = next;
@@ -130,10 +162,16 @@ void SampleDecoder::add_samples(Block& block, std::size_t& offset, bool& has_pri
         attribute->time_offset == 0 ? 0 : load<std::uint64_t>(&sample[attribute->time_offset], Order);
     if (const auto& type = sample_types_[static_cast<std::size_t>(attribute - recording_.attributes.data())]) {
       if (attribute->has_raw_off_cpu_values()) take_off_cpu_values(*attribute, {data + at, sample.size()}, Order);
-      if (needs_period(*attribute)) std::memcpy(data + at, &attribute->period, sizeof attribute->period);
+      if (needs_period(*attribute)) {
+        data[size_bytes + (at / 8)] = data[at + (Order == ByteOrder::little ? 4 : 5)];
+        std::memcpy(data + at, &attribute->period, sizeof attribute->period);
+      }
       writer.add(std::min(stamp, static_cast<std::uint64_t>(index_.last_time.count())), *type, at * 8, next * 8);
     } else {
       const auto [begin, end] = attribute->find_raw(sample, Order);
+      const auto distance =
+          load<std::uint16_t>(std::bit_cast<std::array<char, 2>>(static_cast<std::uint16_t>(begin)).data(), Order);
+      std::memcpy(data + at + begin - (Order == ByteOrder::little ? 2 : 4), &distance, sizeof distance);
       writer.add(stamp, records_.check(data, at + begin, at + end, Order, has_printk), (at + begin) * 8,
                  (at + end) * 8);
     }
@@ -143,7 +181,7 @@ void SampleDecoder::add_samples(Block& block, std::size_t& offset, bool& has_pri
 void SampleDecoder::decode(Block& block) const {
   gather(block);
   bool has_printk = false;
-  for (std::size_t offset = 0; offset < block.bytes.size();) {
+  for (std::size_t offset = 0; offset < block.info().size_bytes;) {
     try {
       recording_.order == ByteOrder::little ? add_samples<ByteOrder::little>(block, offset, has_printk)
                                             : add_samples<ByteOrder::big>(block, offset, has_printk);

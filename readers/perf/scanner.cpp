@@ -60,10 +60,10 @@ class Scanner {
     streams_.end_file(*trace_);
   }
 
-  SampleIndex finish() && {
-    std::move(threads_).finish(*trace_);
+  Scanned finish() && {
+    threads_.finish(*trace_);
     trace_->storage = temporary_;
-    return std::move(streams_).finish(*recording_, files_, *trace_);
+    return {std::move(streams_).finish(*recording_, files_, *trace_), std::move(threads_), std::move(mappings_)};
   }
 
  private:
@@ -136,6 +136,9 @@ class Scanner {
     const auto offset = recording_->find_in_trailer(bytes, flag);
     return offset ? std::optional{at<T>(bytes, *offset)} : std::nullopt;
   }
+  [[nodiscard]] std::uint64_t time_of(std::string_view bytes) const {
+    return in_trailer<std::uint64_t>(bytes, PERF_SAMPLE_TIME).value_or(0);
+  }
 
   void take_record(const File& file, std::uint64_t offset, std::string_view bytes) {
     const auto type = at<std::uint32_t>(bytes, 0);
@@ -143,6 +146,9 @@ class Scanner {
       take_loss(type, {.file = file.path().string(), .offset_bytes = offset}, bytes);
     } else if (type == record::comm || type == record::fork) {
       take_thread(type, bytes);
+      mappings_.add(time_of(bytes), bytes, recording_->order);
+    } else if (type == record::mmap || type == record::mmap2) {
+      mappings_.add(time_of(bytes), bytes, recording_->order);
     } else if (type == record::compressed || type == record::compressed2) {
       if (is_expanded_) throw DecodeError{"a compressed record holds another"};
       if (!temporary_) temporary_ = std::make_shared<TemporaryFolder>();
@@ -170,7 +176,7 @@ class Scanner {
       return;
     }
     // The totals that perf itself adds at the end have only an id in their trailers.
-    if (gap.cpu == 0U && in_trailer<std::uint64_t>(bytes, PERF_SAMPLE_TIME).value_or(0) == 0) {
+    if (gap.cpu == 0U && time_of(bytes) == 0) {
       const auto id = in_trailer<std::uint64_t>(bytes, PERF_SAMPLE_IDENTIFIER);
       gap.cpu = recording_->cpu_of(id ? *id : in_trailer<std::uint64_t>(bytes, PERF_SAMPLE_ID).value_or(0));
     }
@@ -179,7 +185,7 @@ class Scanner {
 
   void take_thread(std::uint32_t type, std::string_view bytes) {
     const auto id_at = [&](std::size_t offset) { return static_cast<std::int32_t>(at<std::uint32_t>(bytes, offset)); };
-    const std::uint64_t time = in_trailer<std::uint64_t>(bytes, PERF_SAMPLE_TIME).value_or(0);
+    const std::uint64_t time = time_of(bytes);
     const std::int32_t tid = id_at(type == record::comm ? 12 : 16);
     if (type == record::comm) {
       threads_.add_name(time, id_at(8), tid, std::string{before_zero(bytes.substr(16))});
@@ -194,6 +200,7 @@ class Scanner {
   std::vector<fs::path> files_;
   CpuStreams streams_;
   ThreadTable threads_;
+  MappingLog mappings_;
   std::shared_ptr<TemporaryFolder> temporary_;
   std::unique_ptr<Expander> expander_;
   bool is_expanded_ = false;
@@ -201,7 +208,7 @@ class Scanner {
 
 }  // namespace
 
-SampleIndex scan(const File& file, const std::vector<fs::path>& more_files, Recording& recording, Trace& trace) {
+Scanned scan(const File& file, const std::vector<fs::path>& more_files, Recording& recording, Trace& trace) {
   Scanner scanner{recording, trace};
   scanner.scan_file(file, recording.data_begin, recording.data_end);
   for (const fs::path& path : more_files) {

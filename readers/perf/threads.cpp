@@ -27,32 +27,48 @@ void ThreadTable::add_fork(std::uint64_t time, std::int32_t pid, std::int32_t ti
   namings_.push_back({time, tid, parent_tid, {}});
 }
 
-void ThreadTable::finish(Trace& trace) && {
+void ThreadTable::finish(Trace& trace) {
   std::ranges::stable_sort(namings_, {}, &Naming::time);
-  for (Naming& naming : namings_) {
-    if (!naming.parent_tid) {
-      threads_[naming.tid].name = std::move(naming.name);
-    } else if (const auto parent = threads_.find(*naming.parent_tid); parent != threads_.end() && parent->second.name) {
-      threads_[naming.tid].name = parent->second.name;
-    }
+  for (Naming& naming : std::exchange(namings_, {})) {
+    if (naming.parent_tid) naming.name = name_at(*naming.parent_tid, naming.time);
+    if (!naming.parent_tid || !naming.name.empty())
+      threads_[naming.tid].names.emplace_back(naming.time, std::move(naming.name));
   }
   // By vote, so that one damaged sample does not decide.
   std::ptrdiff_t votes = 0;
   for (const auto& [tid, thread] : threads_) {
     if (thread.kernel_tid > 0) votes += thread.kernel_tid == tid ? -1 : 1;
   }
-  const auto in_kernel = [&](std::optional<std::int32_t> tid) -> std::optional<std::int32_t> {
-    if (votes <= 0 || !tid) return tid;
-    const auto found = threads_.find(*tid);
-    return found == threads_.end() ? std::nullopt : found->second.kernel_tid;
-  };
-  for (auto& [own_tid, thread] : threads_) {
+  is_in_namespace_ = votes > 0;
+  for (const auto& [own_tid, thread] : threads_) {
     const auto tid = in_kernel(own_tid);
-    if (tid && thread.name) trace.thread_names.emplace_back(*tid, std::move(*thread.name));
+    if (tid && !thread.names.empty()) trace.thread_names.emplace_back(*tid, thread.names.back().second);
     if (const auto pid = in_kernel(thread.pid); tid && pid) trace.thread_processes.emplace_back(*tid, *pid);
   }
   std::ranges::sort(trace.thread_names);
   std::ranges::sort(trace.thread_processes);
+}
+
+std::optional<std::int32_t> ThreadTable::in_kernel(std::optional<std::int32_t> tid) const {
+  if (!is_in_namespace_ || !tid) return tid;
+  const auto found = threads_.find(*tid);
+  return found == threads_.end() ? std::nullopt : found->second.kernel_tid;
+}
+
+std::string_view ThreadTable::name_at(std::int32_t tid, std::uint64_t time) const {
+  const auto found = threads_.find(tid);
+  if (found == threads_.end()) return {};
+  const auto& names = found->second.names;
+  const auto later = std::ranges::upper_bound(names, time, {}, [](const auto& name) { return name.first; });
+  return later != names.begin() ? later[-1].second : std::string_view{};
+}
+
+Sample ThreadTable::describe(std::int32_t pid, std::int32_t tid, std::uint64_t time) const {
+  Sample sample;
+  if (tid >= 0) sample.tid = in_kernel(tid);
+  if (pid >= 0) sample.pid = in_kernel(pid);
+  sample.comm = sample.tid == 0 ? "swapper" : name_at(tid, time);
+  return sample;
 }
 
 }  // namespace tracebraid::perf

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <tracebraid/trace.hpp>
-#include <unordered_map>
+#include <tracebraid/stack_source.hpp>
 #include <vector>
 
 namespace tracebraid::perf {
@@ -28,7 +29,15 @@ class ThreadTable {
   void add_fork(std::uint64_t time, std::int32_t pid, std::int32_t tid, std::int32_t parent_tid);
 
   /// Sets the trace's `thread_names` and `thread_processes`.
-  void finish(Trace& trace) &&;
+  void finish(Trace& trace);
+
+  // After `finish`, these take perf's numbers.
+
+  /// Nothing for a thread outside perf's namespace.
+  [[nodiscard]] std::optional<std::int32_t> in_kernel(std::optional<std::int32_t> tid) const;
+  /// The thread's name at that time, or nothing.
+  [[nodiscard]] std::string_view name_at(std::int32_t tid, std::uint64_t time) const;
+  [[nodiscard]] Sample describe(std::int32_t pid, std::int32_t tid, std::uint64_t time) const;
 
  private:
   struct Naming {
@@ -40,12 +49,13 @@ class ThreadTable {
   struct Thread {
     std::optional<std::int32_t> pid;  ///< Nothing if the tid was seen in several processes.
     std::optional<std::int32_t> kernel_tid{};
-    std::optional<std::string> name{};
+    std::vector<std::pair<std::uint64_t, std::string>> names{};  ///< Each from a time on.
   };
 
   Thread& thread_in(std::int32_t pid, std::int32_t tid);
 
-  std::unordered_map<std::int32_t, Thread> threads_;
+  absl::flat_hash_map<std::int32_t, Thread> threads_;
+  bool is_in_namespace_ = false;
   std::vector<Naming> namings_;
 };
 

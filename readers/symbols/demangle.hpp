@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tracebraid::symbols {
+
+/// A symbol of C++ or Rust as perf shows it, without parameters or a hash. Any other is returned as it is.
+std::string demangle(std::string_view symbol);
+
+}  // namespace tracebraid::symbols
