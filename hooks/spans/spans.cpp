@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 #include <tracebraid/intervals.hpp>
-#include <tracebraid/kernel/causes.hpp>
 #include <tracebraid/kernel/collect.hpp>
+#include <tracebraid/kernel/finding_details.hpp>
 #include <tracebraid/spans.hpp>
 #include <tracebraid/text.hpp>
 
@@ -22,6 +22,7 @@ class Spans final : public Hook {
   explicit Spans(Setup& setup)
       : traces_{setup.traces()},
         state_{&setup.require<State>(Follow::nothing)},
+        details_{setup},
         count_{
             setup.option<std::uint16_t>("slowest", 10, "How many of the slowest spans to list, each with its cause")},
         intervals_{setup},
@@ -92,7 +93,7 @@ class Spans final : public Hook {
     for (const Span& span : slowest_) {
       if (const Thread* const thread = thread_of(span)) questions.push_back({thread, {span.begin, span.end}});
     }
-    const std::vector<CriticalPath> paths = critical_paths(*state_, questions);
+    const std::vector<CriticalPath> paths = details_.critical_paths(*state_, questions);
 
     const auto text = local<std::string>;
     auto table =
@@ -119,8 +120,9 @@ class Spans final : public Hook {
                   step->thread->comm, std::string{to_string(step->activity)},
                   step->blame != nullptr ? step->blame->comm : "", causes.front().total);
       }
-      if (results.findings.empty())
-        results.findings.push_back(finding(span) + (step != nullptr ? ": " + path->explanation() : "") + ".");
+      if (!results.findings.empty()) continue;
+      details_.add_finding(results, finding(span) + (step != nullptr ? ": " + path->explanation() : "") + ".",
+                           FindingDetails::subject_of(span));
     }
     add_path_table(results, "span_paths", paths, true).title = "The critical paths of the slowest spans";
   }
@@ -150,6 +152,7 @@ class Spans final : public Hook {
 
   TraceSet traces_;
   const State* state_;
+  FindingDetails details_;
   std::size_t count_;
   Intervals intervals_;
   SpanEvents events_;

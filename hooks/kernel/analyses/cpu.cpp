@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <tracebraid/kernel/collect.hpp>
+#include <tracebraid/kernel/finding_details.hpp>
 #include <tracebraid/text.hpp>
 
 #include "hooks/add_hooks.hpp"
@@ -50,6 +51,7 @@ class CpuTime final : public Hook {
  public:
   explicit CpuTime(Setup& setup)
       : state_{&setup.require<State>(Follow::threads)},
+        details_{setup},
         begin_{setup.range().begin},
         machines_(state_->machines().size()) {
     state_->on_slice(setup, [this](const Slice& slice) {
@@ -130,7 +132,10 @@ class CpuTime final : public Hook {
     for (const auto& [time, thread] : shown)
       phrases.push_back(
           fmt::format("{}{} for {}", label_of(*thread), on_host(*state_, *thread->machine), format_duration(time)));
-    if (!phrases.empty()) results.findings.push_back(fmt::format("Busiest: {}.", fmt::join(phrases, ", ")));
+    if (shown.empty()) return;
+    const Thread& first = *shown.front().second;
+    details_.add_finding(results, fmt::format("Busiest: {}.", fmt::join(phrases, ", ")), first,
+                         state_->covered(*first.machine));
   }
 
   void write_processes(Results& results) const {
@@ -187,6 +192,7 @@ class CpuTime final : public Hook {
   }
 
   const State* state_;
+  FindingDetails details_;
   Time begin_;
   bool is_filtered_ = false;
   std::vector<OfMachine> machines_;

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <tracebraid/kernel/causes.hpp>
+#include <tracebraid/kernel/finding_details.hpp>
 #include <tracebraid/kernel/inversions.hpp>
 #include <tracebraid/text.hpp>
 
@@ -13,6 +13,7 @@ class Inversions final : public Hook {
  public:
   explicit Inversions(Setup& setup)
       : state_{&setup.require<State>(Follow::threads)},
+        details_{setup},
         count_{setup.option<std::uint16_t>("worst", 10, "How many inversions to list")},
         search_{setup} {
     prepare_critical_paths(*state_);
@@ -21,12 +22,12 @@ class Inversions final : public Hook {
   void finish(Results& results) override {
     const std::vector<Inversion> found = search_.worst(count_);
     const auto notable = std::ranges::find_if(found, &Inversion::is_notable);
-    if (notable != found.end()) results.findings.push_back(finding(*notable));
+    if (notable != found.end()) details_.add_finding(results, finding(*notable), *notable->thread, notable->sleep);
     write_cases(results, found, notable != found.end() ? Prominence::summary : Prominence::detail);
 
     std::vector<PathQuestion> questions;
     for (const Inversion& one : found) questions.push_back({one.thread, one.sleep});
-    add_path_table(results, "inversion_paths", critical_paths(*state_, questions), true).title =
+    add_path_table(results, "inversion_paths", details_.critical_paths(*state_, questions), true).title =
         "The critical paths of the inversions";
     if (found.empty()) require_evidence(results);
     drop_lone_host(*state_, results);
@@ -68,6 +69,7 @@ class Inversions final : public Hook {
   }
 
   const State* state_;
+  FindingDetails details_;
   std::size_t count_;
   InversionSearch search_;
 };

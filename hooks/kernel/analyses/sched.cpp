@@ -2,6 +2,7 @@
 
 #include <tracebraid/kernel/blame.hpp>
 #include <tracebraid/kernel/collect.hpp>
+#include <tracebraid/kernel/finding_details.hpp>
 #include <tracebraid/text.hpp>
 
 #include "hooks/add_hooks.hpp"
@@ -54,6 +55,7 @@ class Scheduling final : public Hook {
  public:
   explicit Scheduling(Setup& setup)
       : state_{&setup.require<State>(Follow::threads)},
+        details_{setup},
         waits_{{}, Longest<Wait>{setup.option<std::uint16_t>("worst", 10, "How many of the longest waits to list")}},
         preemptions_{{}, waits_.worst} {
     if (waits_.worst.count() != 0) prepare_blame(*state_);
@@ -99,19 +101,22 @@ class Scheduling final : public Hook {
     }
     for (const Wait& wait : unfinished.cases()) {
       if (longest != cases.end() && length(wait) <= length(*longest)) continue;
-      results.findings.push_back(
+      details_.add_finding(
+          results,
           fmt::format("Still waiting at the end: {} has been without a CPU{} for {}, since it was {}.",
                       label_with_priority(*wait.thread, wait.priority), on_host(*state_, *wait.thread->machine),
-                      format_duration(length(wait)), wait.is_preemption ? "preempted" : "woken"));
+                      format_duration(length(wait)), wait.is_preemption ? "preempted" : "woken"),
+          *wait.thread, {wait.begin, wait.end});
     }
     if (cases.empty()) return;
     const auto add = [&](const Wait& wait) {
       const auto form = wait.is_preemption ? "Longest preemption: {} waited {} to get back to CPU {}{}{}"
                                            : "Longest wait: {} waited {} for CPU {}{}{}";
-      results.findings.push_back(fmt::format(fmt::runtime(form), label_with_priority(*wait.thread, wait.priority),
-                                             format_duration(length(wait)), blames[&wait - cases.data()].cpu,
-                                             on_host(*state_, *wait.thread->machine),
-                                             because(blames[&wait - cases.data()])));
+      details_.add_finding(results,
+                           fmt::format(fmt::runtime(form), label_with_priority(*wait.thread, wait.priority),
+                                       format_duration(length(wait)), blames[&wait - cases.data()].cpu,
+                                       on_host(*state_, *wait.thread->machine), because(blames[&wait - cases.data()])),
+                           *wait.thread, {wait.begin, wait.end});
     };
     add(*longest);
     if (longest->is_preemption && !cases.front().is_preemption) add(cases.front());
@@ -180,6 +185,7 @@ class Scheduling final : public Hook {
   }
 
   const State* state_;
+  FindingDetails details_;
   Delays waits_;
   Delays preemptions_;
 };

@@ -4,6 +4,7 @@
 #include <map>
 #include <tracebraid/histogram.hpp>
 #include <tracebraid/kernel/collect.hpp>
+#include <tracebraid/kernel/finding_details.hpp>
 #include <tracebraid/kernel/path_totals.hpp>
 #include <tracebraid/spans.hpp>
 #include <tracebraid/text.hpp>
@@ -61,6 +62,7 @@ class SpanCauses final : public Hook {
  public:
   explicit SpanCauses(OrderedSetup& setup)
       : state_{&setup.require<State>(Follow::threads)},
+        details_{setup},
         totals_{setup},
         pairing_{setup, SpanEvents::from_options(setup), std::bind_front(&SpanCauses::add, this)} {}
 
@@ -81,13 +83,14 @@ class SpanCauses final : public Hook {
     write(results);
     const bool is_recorded = state_->may_have(Fact::context_switch) && state_->may_have(Fact::wakeup);
     all_need(results, is_recorded, "sched_switch and sched_waking");
-    if (is_recorded && !by_name_.empty()) results.findings.push_back(finding());
+    if (is_recorded && !by_name_.empty()) add_finding(results);
     if (by_name_.empty()) results.notes.emplace_back("No span ends here. Name their events with --from and --to.");
   }
 
  private:
   struct OfName {
     Histogram lengths;
+    FindingDetails::Subject slowest;
     std::map<std::uint64_t, std::size_t> bands;  ///< Places in `bands_`, by their least length.
     AllAndSlow<std::int64_t> count;
     AllAndSlow<Time> time;
@@ -116,6 +119,7 @@ class SpanCauses final : public Hook {
     const auto bits = static_cast<std::uint64_t>(length.count());
     const auto dropped_bits = std::bit_width(bits >> leading_bits);
     OfName& spans = by_name_[span.name];
+    if (spans.lengths.count() == 0 || bits > spans.lengths.max()) spans.slowest = FindingDetails::subject_of(span);
     spans.lengths.add(length);
     const auto [place, is_new] = spans.bands.try_emplace(bits >> dropped_bits << dropped_bits, bands_.size());
     if (is_new) bands_.push_back({&spans});
@@ -143,13 +147,14 @@ class SpanCauses final : public Hook {
   }
 
   /// It is about the name whose slow spans lose most time.
-  [[nodiscard]] std::string finding() const {
+  void add_finding(Results& results) const {
     const auto lost = [](const auto& entry) {
       return entry.second.excess_of(entry.second.time) * entry.second.count.slow;
     };
     const auto& [name, spans] = *std::ranges::max_element(by_name_, {}, lost);
     const Time excess = spans.excess_of(spans.time);
-    if (excess == Time{}) return "No span took over twice the median of its name.";
+    if (excess == Time{})
+      return details_.add_finding(results, "No span took over twice the median of its name.", spans.slowest);
 
     constexpr std::size_t most_named = 3;
     std::multimap<Time, const SpanCause*, std::greater<>> by_excess;
@@ -159,14 +164,16 @@ class SpanCauses final : public Hook {
       if (parts.size() == most_named || (!parts.empty() && 10 * time < excess)) break;
       parts.push_back(fmt::format("{} more of {}", format_duration(time), cause->in_words()));
     }
-    return fmt::format(
+    std::string finding = fmt::format(
         "Slow spans of {}: {} of {} took over twice the median of {}. On average they took {} longer than the rest, "
         "with {}.",
         name, format_count(spans.count.slow), format_count(spans.count.all), format_duration(spans.median()),
         format_duration(excess), fmt::join(parts, "; "));
+    details_.add_finding(results, std::move(finding), spans.slowest);
   }
 
   const State* state_;
+  FindingDetails details_;
   std::map<std::string, OfName> by_name_;
   std::vector<Band> bands_;
   PathTotals totals_;

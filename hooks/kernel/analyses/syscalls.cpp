@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <tracebraid/kernel/collect.hpp>
+#include <tracebraid/kernel/finding_details.hpp>
 #include <tracebraid/text.hpp>
 
 #include "hooks/add_hooks.hpp"
@@ -24,6 +25,7 @@ class Syscalls final : public Hook {
  public:
   explicit Syscalls(Setup& setup)
       : state_{&setup.require<State>(Follow::syscalls)},
+        details_{setup},
         slowest_{setup.option<std::uint16_t>("slowest", 10, "How many of the slowest calls to list")},
         calls_(state_->machines().size()) {
     state_->on_syscall(setup, [this](const AlikeCalls& calls) { add(calls); });
@@ -56,9 +58,12 @@ class Syscalls final : public Hook {
     // The slowest of all is mostly a server that has nothing to do.
     if (slowest_at_work_.cases().empty() || !knows_waits) return;
     const Syscall& call = slowest_at_work_.cases().front();
-    results.findings.push_back(fmt::format(
-        "Slowest system call that was not just waiting for something to happen: {} by {}{}, {}.", call.name->text,
-        label_of(*call.thread), on_host(*state_, *call.thread->machine), format_duration(call.end - call.begin)));
+    details_.add_finding(
+        results,
+        fmt::format("Slowest system call that was not just waiting for something to happen: {} by {}{}, {}.",
+                    call.name->text, label_of(*call.thread), on_host(*state_, *call.thread->machine),
+                    format_duration(call.end - call.begin)),
+        *call.thread, {call.begin, call.end});
   }
 
  private:
@@ -101,6 +106,7 @@ class Syscalls final : public Hook {
   }
 
   const State* state_;
+  FindingDetails details_;
   Longest<Syscall> slowest_;
   Longest<Syscall> slowest_at_work_{1};
   std::vector<PerName<Tally>> calls_;  ///< By machine.
