@@ -1,74 +1,18 @@
-import json
-import os
 import shlex
-import shutil
 import struct
 
+from report_support import ReportTest
 from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
-from support import PREAMBLE, SAMPLE, CommandTest
+from support import PREAMBLE, SAMPLE
 
-INKED_PIXELS = """return [...document.querySelectorAll("canvas")]
+INKED_PIXELS = """return [...document.querySelectorAll(".plot canvas")]
     .filter((canvas) => canvas.checkVisibility()).map((canvas) =>
     canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.filter(Boolean).length)"""
 
 
-class Report(CommandTest):
-    @classmethod
-    def setUpClass(cls):
-        options = webdriver.ChromeOptions()
-        options.binary_location = shutil.which("chromium")
-        for flag in (
-            "headless",
-            "disable-gpu",
-            "disable-quic",
-            "no-first-run",
-            "disable-background-networking",
-            "disable-component-update",
-            "disable-sync",
-            *["no-sandbox"] * (os.geteuid() == 0),
-        ):
-            options.add_argument(f"--{flag}")
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-        cls.browser = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
-        cls.addClassCleanup(cls.browser.quit)
-
-    def tearDown(self):
-        self.assertEqual(self.browser.get_log("browser"), [])
-
-    def open(self, trace, *arguments, width=1200):
-        self.output("report", trace, *arguments, "-o", "report.html")
-        self.browser.execute_cdp_cmd(
-            "Emulation.setDeviceMetricsOverride",
-            {"width": width, "height": 2000, "deviceScaleFactor": 1, "mobile": False},
-        )
-        self.browser.get("about:blank")
-        self.browser.get_log("performance")
-        address = (self.scratch / "report.html").as_uri()
-        self.browser.get(address)
-        self.assertEqual(self.browser.get_log("browser"), [])
-        messages = [json.loads(entry["message"])["message"] for entry in self.browser.get_log("performance")]
-        requested = {
-            message["params"]["request"]["url"]
-            for message in messages
-            if message["method"] == "Network.requestWillBeSent"
-        }
-        self.assertEqual({url for url in requested if not url.startswith("data:")}, {address})
-
-    def find(self, selector):
-        return self.browser.find_elements(By.CSS_SELECTOR, selector)
-
-    def text(self, selector):
-        return self.find(selector)[0].text
-
-    def expand(self, selector):
-        if not self.find(selector)[0].get_attribute("open"):
-            self.find(f"{selector} > summary")[0].click()
-        WebDriverWait(self.browser, 60).until(lambda _: self.find(f"{selector} button"))
-
+class Report(ReportTest):
     def write_switches(self, switches, cpus=1):
         """On each CPU, a switch to each tid in turn, a microsecond apart. Tids differ between CPUs."""
         metadata = (
@@ -93,7 +37,7 @@ class Report(CommandTest):
         self.assertIn("no losses", self.text("#limits"))
         self.assertIn("--begin 1798702751.955018625 --end 1798702752.030836152", self.find("#waits pre")[0].text)
         inked = self.browser.execute_script(INKED_PIXELS)
-        self.assertGreaterEqual(len(inked), 9)
+        self.assertGreaterEqual(len(inked), 7)
         self.assertGreater(min(inked), 5000)
 
     def test_tables_sort_and_search(self):
@@ -104,7 +48,8 @@ class Report(CommandTest):
         self.assertEqual([cell.text for cell in self.find(f"{table} td")[:3]], ["187", "ping", "2,932"])
         self.find(f"{table} input")[0].send_keys("CONTROL")
         self.assertEqual([row.text.split()[1] for row in self.find(f"{table} tbody tr")], ["control-loop"])
-        for words, names in (("writer (189)", ["writer"]), ("2932", ["ping"]), ("writer (18)", [])):
+        found = {"writer (189)": ["writer"], "writer (18": ["writer"], "2932": ["ping"], "75.8 ms": ["control-loop"]}
+        for words, names in {**found, "293": [], "writer (18)": []}.items():
             self.find(f"{table} input")[0].send_keys(Keys.CONTROL, "a", Keys.NULL, words)
             self.assertEqual([row.text.split()[1] for row in self.find(f"{table} tbody tr")], names)
         self.assertEqual(self.text(f"{table} .outcome"), "No row matches.")
@@ -129,8 +74,8 @@ class Report(CommandTest):
 
     def test_hovering_gives_values_and_a_mark_chooses_its_wait(self):
         self.open(SAMPLE)
-        webdriver.ActionChains(self.browser).move_to_element(self.find(".load canvas")[0]).perform()
-        self.assertRegex(self.text(".tip"), r"CPU \d: \d+% busy\nAll CPUs: \d+% busy\n.* events/s")
+        tip = self.tip_at(self.find(".load canvas")[0])
+        self.assertRegex(tip, r"CPU \d: \d+% busy\nAll CPUs: \d+% busy\n.* events/s")
         self.find(".mark")[0].click()
         self.assertRegex(self.text("#choice h3"), r"^\+1\.83\d* s to \+1\.92\d* s")
         self.assertIn("rt-hog (185)", self.text("#choice"))
@@ -142,7 +87,7 @@ class Report(CommandTest):
         self.find("#overview")[0].send_keys(Keys.SHIFT, Keys.RIGHT, Keys.RIGHT)
         self.assertTrue(self.browser.current_url.endswith(f"#intervals=1-{int(first.split('-')[-1]) + 2}"))
 
-        webdriver.ActionChains(self.browser).send_keys(Keys.TAB, Keys.ENTER).perform()
+        webdriver.ActionChains(self.browser).send_keys(Keys.TAB, Keys.TAB, Keys.ENTER).perform()
         status = self.find("#status")[0]
         WebDriverWait(self.browser, 60).until(lambda _: "Copied" in status.get_attribute("textContent"))
         search = self.find("#tables input")[0]
@@ -155,14 +100,16 @@ class Report(CommandTest):
         self.browser.execute_script("addEventListener('unload', () => {})")
         self.find("#overview")[0].send_keys(Keys.END)
         interval = self.text("#choice h3")
-        figures = {"All": self.text("select + p")}
-        menu = Select(self.find("select")[0])
+        figures = {"All": self.text("#distributions select + p")}
+        menu = Select(self.find("#distributions select")[0])
         menu.select_by_index(1)
-        figures[menu.first_selected_option.text] = self.text("select + p")
+        figures[menu.first_selected_option.text] = self.text("#distributions select + p")
         self.assertEqual(len(set(figures.values())), 2)
         self.browser.get("about:blank")
         self.browser.back()
-        self.assertEqual(self.text("select + p"), figures[Select(self.find("select")[0]).first_selected_option.text])
+        menu = Select(self.find("#distributions select")[0])
+        self.assertEqual(menu.first_selected_option, menu.options[1])
+        self.assertEqual(self.text("#distributions select + p"), figures[menu.first_selected_option.text])
         self.assertEqual(self.text("#choice h3"), interval)
 
     def test_a_partial_report_says_so_before_any_figure(self):
@@ -177,15 +124,17 @@ class Report(CommandTest):
         events.insert(1, struct.pack("<BQ7sq", 0, 2000, b"worker", 8))
         (trace / "stream").write_bytes(b"\0" + b"".join(events))
         self.open(trace)
-        self.assertRegex(self.text("#waits summary"), r"(?s)^3 µs worker \(8\).*no thread is known to have held it")
-        self.assertEqual(self.find("#waits canvas")[0].get_attribute("aria-label").count("for 1 µs"), 3)
+        self.assertRegex(self.text("#waits summary"), r"(?s)^3 µs worker \(8\).*No thread is known to have held")
+        self.assertEqual(self.find("#waits .lanes")[0].get_attribute("aria-label").count("for 1 µs"), 3)
 
     def test_the_slowest_span_has_the_path_that_why_finds(self):
         spans = ("--from", "workload:request_begin", "--to", "workload:request_end")
         self.open(self.unpack("kernel-ust"), *spans)
         steps = self.json(*shlex.split(self.text("#causes pre"))[1:])["tables"]["path"]
-        threads = dict.fromkeys(f"{step['comm']} ({step['tid']})" for step in steps)
-        self.assertTrue(self.find("#causes canvas")[0].get_attribute("aria-label").endswith(": " + ", ".join(threads)))
+        threads = {f"{step['comm']} ({step['tid']})" for step in steps}
+        threads |= {f"{step['blame_comm']} ({step['blame_tid']})" for step in steps if step["blame_tid"]}
+        lanes = {name.text for name in self.find("#causes [open] .lane-name > :first-child")}
+        self.assertEqual(lanes - {"idle"}, threads)
         self.assertIn("Spans", self.text("#overview"))
         self.assertIn("--from=workload:request_begin", self.text("#choice pre"))
 
@@ -199,10 +148,10 @@ class Report(CommandTest):
         self.assertNotIn(None, names)
         self.assertEqual(len(set(names)), len(names))
 
-    def test_a_phone_shows_the_main_figure_first(self):
+    def test_a_phone_shows_the_name_and_the_main_figure_first(self):
         self.open(SAMPLE, width=390)
         self.expand("#table-sched_latency")
-        self.assertEqual([cell.text for cell in self.find("#table-sched_latency td")[:2]], ["75.8 ms", "control-loop"])
+        self.assertEqual([cell.text for cell in self.find("#table-sched_latency td")[:2]], ["control-loop", "75.8 ms"])
         self.assertLessEqual(self.browser.execute_script("return document.documentElement.scrollWidth"), 390)
 
     def test_many_cpus_and_threads_give_a_small_page_that_says_what_it_leaves_out(self):
@@ -218,6 +167,7 @@ class Report(CommandTest):
         self.open(self.write_kernel_trace("<img src=y>", comm=hostile.encode(), other_event=hostile))
         self.assertIn(hostile, self.text("#findings"))
         self.assertEqual(shlex.split(self.text("#choice pre"))[2], str(self.scratch / "<img src=y>"))
+        self.assertIn(f"{hostile} (8)", self.find("#waits .lane-name")[0].get_attribute("textContent"))
         self.assertEqual((self.find("img"), self.browser.title), ([], "<img src=y> – Tracebraid report"))
 
     def test_a_trace_without_kernel_events_shows_what_it_has(self):
@@ -236,8 +186,7 @@ class Report(CommandTest):
         self.open("text")
 
         def tip_on(chart):
-            webdriver.ActionChains(self.browser).move_to_element(self.find(f"{chart} canvas")[0]).perform()
-            return self.text(".tip")
+            return self.tip_at(self.find(f"{chart} canvas")[0])
 
         self.assertIn("CPU 0–1: 300 MHz\nCPU 2: 2 GHz", tip_on(".frequencies"))
         self.assertIn("queue (5): 3", tip_on(".counter"))

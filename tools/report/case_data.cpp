@@ -21,14 +21,13 @@ struct CaseKind {
   std::string_view begin;
   std::string_view length;
   std::string_view holders{};  ///< The table of who had the CPU meanwhile, if there is one.
-  std::string_view paths{};    ///< The table of the cases' critical paths, if there is one.
 };
 
 constexpr std::array case_kinds{
     CaseKind{"sched_worst", "Waits", "wakeup_ns", "wait_ns", "sched_worst_holders"},
     CaseKind{"sched_preempted_worst", "Preempted", "preempted_ns", "wait_ns", "sched_preempted_holders"},
-    CaseKind{"spans_slowest", "Spans", "begin_ns", "duration_ns", "", "span_paths"},
-    CaseKind{"inversions", "Inversions", "begin_ns", "wait_ns", "", "inversion_paths"},
+    CaseKind{"spans_slowest", "Spans", "begin_ns", "duration_ns"},
+    CaseKind{"inversions", "Inversions", "begin_ns", "wait_ns"},
 };
 
 /// One line of a close-up: when somebody had the CPU.
@@ -87,6 +86,7 @@ void write_close_up(JsonWriter& json, const CaseKind& kind, const Table& cases, 
   json.member("cpu", text_in(cases, row, "cpu"));
   json.member("holder", is_to_blame ? thread_in(cases, row, "blame_") : "")
       .member("waker", text_in(cases, row, "waker"));
+  json.member("priority", text_in(cases, row, "prio"));
   json.key("lanes").begin_array();
   for (const Lane& lane : lanes_of(holders, own, begin, length)) {
     json.begin_object().member("name", lane.name).member("total", lane.total).key("stays").begin_array();
@@ -94,6 +94,17 @@ void write_close_up(JsonWriter& json, const CaseKind& kind, const Table& cases, 
     json.end_array().end_object();
   }
   json.end_array();
+}
+
+void write_path(JsonWriter& json, const CaseKind& kind, const Table& cases, std::size_t row, const Table& pictures) {
+  for (std::size_t other = 0; other < pictures.rows.size(); ++other) {
+    if (pictures.at(other, "begin_ns") != cases.at(row, kind.begin) ||
+        pictures.at(other, "length_ns") != cases.at(row, kind.length) ||
+        pictures.at(other, "tid") != cases.at(row, "tid"))
+      continue;
+    json.key("path").raw(std::get<std::string>(pictures.at(other, "picture")));
+    return;
+  }
 }
 
 }  // namespace
@@ -117,7 +128,10 @@ void write_cases(JsonWriter& json, const Results& results, Time origin) {
       json.member("begin", integer_in(table->at(row, kind.begin)) - origin.count());
       json.member("length", integer_in(table->at(row, kind.length)));
       if (const Table* holders = results.find(kind.holders)) write_close_up(json, kind, *table, row, *holders);
-      if (const Table* paths = results.find(kind.paths)) write_path(json, *table, row, *paths);
+      if (kind.holders.empty()) write_path(json, kind, *table, row, results.at("path_pictures"));
+      if (table->column("owner_tid"))
+        json.member("owner", thread_in(*table, row, "owner_")).member("blame", thread_in(*table, row, "blame_"));
+      if (table->column("blame_ns")) json.member("blameTime", integer_in(table->at(row, "blame_ns")));
       json.end_object();
     }
     json.end_array().end_object();

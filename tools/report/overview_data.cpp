@@ -54,32 +54,45 @@ LoadByHost load_by_host(const Table& table, std::span<const Time> edges) {
     const std::size_t index = load.busy.size();
     if (index == count) continue;
     const std::int64_t busy = integer_in(table.at(row, "busy_ns"));
-    // The hook takes what follows an early stop for unknown, but it is no part of the interval.
     const std::int64_t rest = (edges[index + 1] - edges[index]).count() - busy - integer_in(table.at(row, "idle_ns"));
     load.busy.push_back(busy);
-    load.unknown.push_back(std::min(integer_in(table.at(row, "unknown_ns")), std::max<std::int64_t>(rest, 0)));
+    load.unknown.push_back(std::max<std::int64_t>(rest, 0));
   }
   return hosts;
 }
 
-void write_load(JsonWriter& json, const LoadByHost& hosts, std::span<const Time> edges) {
+std::vector<double> sum_over(const std::map<std::int64_t, CpuLoad>& cpus, std::vector<std::int64_t> CpuLoad::* part,
+                             std::size_t count) {
+  std::vector<double> sums(count);
+  for (const auto& [cpu, load] : cpus) {
+    for (std::size_t index = 0; index < (load.*part).size(); ++index)
+      sums[index] += static_cast<double>((load.*part)[index]);
+  }
+  return sums;
+}
+
+/// The load is that of all threads. Under a filter, `selected` has the part that it selects.
+void write_load(JsonWriter& json, const Results& results, std::span<const Time> edges) {
+  const std::size_t count = edges.size() - 1;
+  const Table* const filtered = results.find("cpu_load");
+  const Table* const whole = results.find("whole_load");
+  LoadByHost selected;
+  LoadByHost hosts = filtered == nullptr ? LoadByHost{} : load_by_host(*filtered, edges);
+  if (filtered != nullptr && whole != nullptr) selected = std::exchange(hosts, load_by_host(*whole, edges));
   std::size_t cpu_count = 0;
   for (const auto& [host, cpus] : hosts) cpu_count += cpus.size();
   json.key("hosts").begin_array();
   for (const auto& [host, cpus] : hosts) {
-    std::vector<double> busy(edges.size() - 1);
-    std::vector<double> unknown(edges.size() - 1);
     json.begin_object().member("name", host).member("cpuCount", cpus.size()).key("cpus").begin_array();
     for (const auto& [cpu, load] : cpus) {
-      for (std::size_t index = 0; index < load.busy.size(); ++index) {
-        busy[index] += static_cast<double>(load.busy[index]);
-        unknown[index] += static_cast<double>(load.unknown[index]);
-      }
-      if (cpu_count > most_cpu_rows) continue;
+      if (cpu_count > most_cpu_rows) break;
       json.begin_object().member("number", cpu).member("busy", percentages(load.busy, edges));
       json.member("unknown", percentages(load.unknown, edges)).end_object();
     }
-    json.end_array().key("busy").array(busy).key("unknown").array(unknown).end_object();
+    json.end_array().key("busy").array(sum_over(cpus, &CpuLoad::busy, count));
+    json.key("unknown").array(sum_over(cpus, &CpuLoad::unknown, count));
+    if (selected.contains(host)) json.key("selected").array(sum_over(selected.at(host), &CpuLoad::busy, count));
+    json.end_object();
   }
   json.end_array();
 }
@@ -89,25 +102,25 @@ std::string short_name(const std::string& name) {
   return name.size() <= most_name_bytes ? name : name.substr(0, most_name_bytes) + "…";
 }
 
-/// Each name is written once. An interval has pairs of a name's number and its amount.
+/// Each name is written once, with its host and tid if it is a thread's. An interval has pairs of a name's number and
+/// its amount.
 void write_ranking(JsonWriter& json, std::string_view name, const Table* table, std::size_t count) {
   std::map<std::string, std::int64_t> numbers;
-  std::vector<std::string> names;
+  std::vector<std::size_t> first_rows;
   std::vector<std::vector<std::int64_t>> by_interval(count);
   for (std::size_t row = 0; table != nullptr && row < table->rows.size(); ++row) {
     const auto index = static_cast<std::size_t>(integer_in(table->at(row, "interval")));
     if (index >= count) break;
-    const auto [entry, is_new] = numbers.emplace(text_in(*table, row, "name"), std::ssize(names));
-    if (is_new) names.push_back(short_name(entry->first));
+    const auto [entry, is_new] = numbers.emplace(text_in(*table, row, "name"), std::ssize(first_rows));
+    if (is_new) first_rows.push_back(row);
     by_interval[index].insert(by_interval[index].end(), {entry->second, integer_in(table->rows[row].back())});
   }
-  json.key(name)
-      .begin_object()
-      .member("most", most_per_interval)
-      .key("names")
-      .array(names)
-      .key("intervals")
-      .begin_array();
+  json.key(name).begin_object().member("most", most_per_interval).key("owners").begin_array();
+  for (const std::size_t row : first_rows) {
+    json.begin_array().value(short_name(text_in(*table, row, "name")));
+    json.value(text_in(*table, row, "host")).value(text_in(*table, row, "tid")).end_array();
+  }
+  json.end_array().key("intervals").begin_array();
   for (const auto& pairs : by_interval) json.array(pairs);
   json.end_array().end_object();
 }
@@ -140,13 +153,11 @@ void write_levels(JsonWriter& json, std::string_view key, std::string_view kind,
 }
 
 /// Gaps that lie closer than can be seen become one stripe, so that any number of them is drawn.
-void write_stripes(JsonWriter& json, const Results& results, TimeRange shown, Time origin) {
+void write_stripes(JsonWriter& json, std::vector<TimeRange> gaps, std::span<const Time> edges, Time origin) {
   constexpr int most_stripes = 1000;
-  std::vector<TimeRange> gaps;
-  for (const Gap& gap : results.gaps) {
-    if (!gap.spares_events && gap.begin <= shown.end && gap.end >= shown.begin)
-      gaps.push_back({std::max(gap.begin, shown.begin), std::min(gap.end, shown.end)});
-  }
+  const TimeRange shown{edges.front(), edges.back()};
+  std::erase_if(gaps, [shown](TimeRange gap) { return gap.begin > shown.end || gap.end < shown.begin; });
+  for (TimeRange& gap : gaps) gap = {std::max(gap.begin, shown.begin), std::min(gap.end, shown.end)};
   std::ranges::sort(gaps, {}, &TimeRange::begin);
   std::vector<TimeRange> stripes;
   for (const TimeRange& gap : gaps) {
@@ -156,6 +167,44 @@ void write_stripes(JsonWriter& json, const Results& results, TimeRange shown, Ti
   }
   json.key("stripes").begin_array();
   for (const auto& [begin, end] : stripes) json.array(std::array{(begin - origin).count(), (end - origin).count()});
+  json.end_array();
+}
+
+/// Each of several hosts has its own events and gaps.
+void write_host_rates(JsonWriter& json, const Results& results, std::span<const Time> edges, Time origin) {
+  // Beyond this, the page has only their sum.
+  constexpr std::size_t most_hosts = 32;
+  std::map<std::string, std::vector<std::int64_t>> counts;
+  std::map<std::string, std::vector<TimeRange>> gaps;
+  if (const Table* const table = results.find("interval_hosts")) {
+    for (std::size_t row = 0; row < table->rows.size(); ++row)
+      counts[text_in(*table, row, "host")].push_back(integer_in(table->at(row, "count")));
+    const Table& all = results.at("host_gaps");
+    for (std::size_t row = 0; row < all.rows.size(); ++row) {
+      gaps[text_in(all, row, "host")].push_back(
+          {Time{integer_in(all.at(row, "begin_ns"))}, Time{integer_in(all.at(row, "end_ns"))}});
+    }
+  }
+  json.member("hostCount", std::max<std::size_t>(counts.size(), 1)).key("rates").begin_array();
+  if (counts.size() > most_hosts) counts.clear();
+  for (const auto& [host, own] : counts) {
+    json.begin_object().member("name", host).key("counts").array(std::span{own}.first(edges.size() - 1));
+    write_stripes(json, gaps[host], edges, origin);
+    json.end_object();
+  }
+  json.end_array();
+}
+
+void write_waits(JsonWriter& json, const Table* table, std::size_t count, Time origin) {
+  json.key("waits").begin_array();
+  for (std::size_t row = 0; table != nullptr && row < table->rows.size(); ++row) {
+    const std::int64_t index = integer_in(table->at(row, "interval"));
+    if (std::cmp_greater_equal(index, count)) continue;
+    json.begin_object().member("interval", index).member("subject", short_name(thread_in(*table, row)));
+    json.member("host", text_in(*table, row, "host")).member("tid", text_in(*table, row, "tid"));
+    json.member("begin", integer_in(table->at(row, "begin_ns")) - origin.count());
+    json.member("length", integer_in(table->at(row, "wait_ns"))).end_object();
+  }
   json.end_array();
 }
 
@@ -169,8 +218,10 @@ void write_overview(JsonWriter& json, const Results& results, Time origin) {
   json.end_array().key("counts").begin_array();
   for (std::size_t row = 0; row < count; ++row) json.value(integer_in(results.at("interval_totals").at(row, "count")));
   json.end_array();
-  const Table* const load = results.find("cpu_load");
-  write_load(json, load == nullptr ? LoadByHost{} : load_by_host(*load, edges), edges);
+  write_load(json, results, edges);
+  write_host_rates(json, results, edges, origin);
+  write_waits(json, results.find("interval_waits"), count, origin);
+  write_ranking(json, "selected", results.find("interval_selected"), count);
   write_ranking(json, "threads", results.find("interval_threads"), count);
   write_ranking(json, "events", results.find("interval_events"), count);
   write_levels(json, "frequencies", "frequency", results.at("interval_levels"), count);
@@ -183,7 +234,11 @@ void write_overview(JsonWriter& json, const Results& results, Time origin) {
     json.end_object();
   }
   json.end_array();
-  write_stripes(json, results, {edges.front(), edges.back()}, origin);
+  std::vector<TimeRange> gaps;
+  for (const Gap& gap : results.gaps) {
+    if (!gap.spares_events) gaps.push_back({gap.begin, gap.end});
+  }
+  write_stripes(json, std::move(gaps), edges, origin);
   json.end_object();
 }
 

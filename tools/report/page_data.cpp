@@ -8,6 +8,8 @@
 #include <tracebraid/output.hpp>
 #include <tracebraid/text.hpp>
 
+#include "tools/command/process.hpp"
+
 namespace tracebraid::tools {
 namespace {
 
@@ -18,6 +20,40 @@ constexpr std::size_t most_gap_texts = 200;
 void write_lines(JsonWriter& json, std::string_view name, std::vector<std::string> lines) {
   for (std::string& line : lines) line = printable(line);
   json.key(name).array(lines);
+}
+
+/// Each has its text and, if its hook tells that, the thread and the time that it is about.
+void write_findings(JsonWriter& json, const Results& results, Time origin) {
+  const Table& subjects = results.at("finding_subjects");
+  json.key("findings").begin_array();
+  for (const std::string& finding : results.findings) {
+    json.begin_object().member("text", printable(finding));
+    for (std::size_t row = 0; row < subjects.rows.size(); ++row) {
+      if (std::get<std::string>(subjects.at(row, "finding")) != finding) continue;
+      const std::int64_t begin = integer_in(subjects.at(row, "begin_ns"));
+      json.member("host", text_in(subjects, row, "host")).member("tid", text_in(subjects, row, "tid"));
+      json.member("begin", begin - origin.count()).member("length", integer_in(subjects.at(row, "end_ns")) - begin);
+      break;
+    }
+    json.end_object();
+  }
+  json.end_array();
+}
+
+/// For each host, the tids that another has too, and the word that opens its trace alone.
+void write_shared_tids(JsonWriter& json, const Results& results) {
+  constexpr std::size_t most_tids = 20'000;
+  std::map<std::pair<std::string, std::string>, std::vector<std::int64_t>> hosts;
+  const Table* const table = results.find("shared_tids");
+  for (std::size_t row = 0; table != nullptr && row < std::min(table->rows.size(), most_tids); ++row)
+    hosts[{text_in(*table, row, "host"), text_in(*table, row, "path")}].push_back(integer_in(table->at(row, "tid")));
+  json.key("sharedTids").begin_array();
+  for (const auto& [names, tids] : hosts) {
+    const auto& [host, path] = names;
+    json.begin_object().member("host", host).member("trace", shell_quoted(path.starts_with('-') ? "./" + path : path));
+    json.key("tids").array(tids).end_object();
+  }
+  json.end_array();
 }
 
 std::vector<std::string> what_to_record(const Results& results) {
@@ -65,7 +101,8 @@ std::string page_data(const Results& results, const PageAbout& about) {
   for (const Gap& gap : std::span{results.gaps}.first(std::min(results.gaps.size(), most_gap_texts)))
     json.value(describe(gap));
   json.end_array();
-  write_lines(json, "findings", results.findings);
+  write_findings(json, results, about.origin);
+  write_shared_tids(json, results);
   write_lines(json, "notes", results.notes);
   write_lines(json, "toRecord", what_to_record(results));
   write_overview(json, results, about.origin);

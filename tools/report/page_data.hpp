@@ -25,10 +25,8 @@ std::string page_data(const Results& results, const PageAbout& about);
 
 /// `overview`: the intervals, with their load, frequencies, counters, threads, events and gaps.
 void write_overview(JsonWriter& json, const Results& results, Time origin);
-/// `cases`: the worst cases, and who held the CPU during the waits among them.
+/// `cases`: the worst cases, with their paths, or with who held the CPU during the waits among them.
 void write_cases(JsonWriter& json, const Results& results, Time origin);
-/// `path`, for one of those cases: the steps that `paths` has for the case of this row, if any.
-void write_path(JsonWriter& json, const Table& cases, std::size_t row, const Table& paths);
 /// `distributions` and `tables`, cut to about so many bytes.
 void write_tables(JsonWriter& json, const Results& results, Time origin, std::size_t room_bytes);
 

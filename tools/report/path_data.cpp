@@ -1,58 +1,53 @@
-#include <fmt/core.h>
+#include "tools/report/path_data.hpp"
 
 #include <algorithm>
 #include <map>
+#include <tracebraid/json.hpp>
 #include <tracebraid/text.hpp>
-
-#include "tools/report/page_data.hpp"
 
 namespace tracebraid::tools {
 namespace {
 
+using kernel::CriticalPath;
+using kernel::Step;
+using kernel::Thread;
+
 constexpr std::size_t most_named_threads = 12;
+/// So many of those rows go to the threads that take the time, before any goes to one that only waits for them.
+constexpr std::size_t rows_for_causes = 8;
 /// No step is drawn that is less than this share of its path, unless it is the longest of its neighbours.
 constexpr std::int64_t parts_of_path = 300;
 
-struct Step {
-  std::int64_t begin, end;  ///< From the start of the path.
-  std::string thread;
-  std::string activity;
-  std::string text;
+constexpr std::string_view waiting = "waiting";
+
+/// What one thread does during a step.
+struct Role {
+  const Thread* thread;
+  std::string_view kind;
+  const Thread* other;  ///< Whom it waits for, waits behind, or keeps off the CPU.
+  std::optional<int> priority{};
 };
 
-std::vector<Step> steps_of(const Table& cases, std::size_t case_row, const Table& paths) {
-  const Cell& begin = cases.at(case_row, "begin_ns");
-  std::vector<Step> steps;
-  for (std::size_t row = 0; row < paths.rows.size(); ++row) {
-    if (paths.at(row, "case_begin_ns") != begin || paths.at(row, "case_tid") != cases.at(case_row, "tid") ||
-        text_in(paths, row, "host") != text_in(cases, case_row, "host"))
-      continue;
-    Step step{integer_in(paths.at(row, "begin_ns")) - integer_in(begin),
-              integer_in(paths.at(row, "end_ns")) - integer_in(begin), thread_in(paths, row),
-              text_in(paths, row, "activity"), ""};
-    step.text = step.activity;
-    if (const std::string detail = text_in(paths, row, "detail"); !detail.empty()) step.text += " (" + detail + ")";
-    if (const std::string blame = thread_in(paths, row, "blame_"); !blame.empty()) step.text += ", behind " + blame;
-    steps.push_back(std::move(step));
-  }
-  return steps;
-}
-
-/// The names that `name_of` gives the steps, with their times, the longest first.
-std::vector<std::pair<std::string, std::int64_t>> longest(const std::vector<Step>& steps, const auto& name_of) {
-  std::map<std::string, std::int64_t> totals;
-  for (const Step& step : steps) totals[name_of(step)] += step.end - step.begin;
-  std::vector<std::pair<std::string, std::int64_t>> ranked{totals.begin(), totals.end()};
-  std::ranges::stable_sort(ranked, std::greater{}, &std::pair<std::string, std::int64_t>::second);
-  return ranked;
+/// From the thread that was asked about down to the one that is blamed.
+std::vector<Role> roles_in(const CriticalPath& path, const Step& step) {
+  std::vector<Role> roles;
+  if (step.blame != nullptr)
+    roles.push_back({step.blame, step.blame->tid == 0 ? "idle" : "holding", step.thread, step.blame_priority});
+  roles.push_back({step.thread, to_string(step.activity), step.blame, step.priority});
+  for (std::size_t link = step.link; link != 0; link = path.links[link].waiter)
+    roles.push_back({path.links[path.links[link].waiter].thread, waiting, path.links[link].thread});
+  std::ranges::reverse(roles);
+  return roles;
 }
 
 /// Of the steps that begin within one part of the path, only the longest is drawn.
 std::vector<const Step*> visible(const std::vector<Step>& steps) {
-  const std::int64_t part = (steps.back().end / parts_of_path) + 1;
+  const Time origin = steps.front().begin;
+  const Time part = ((steps.back().end - origin) / parts_of_path) + Time{1};
   std::vector<const Step*> drawn;
   for (const Step& step : steps) {
-    if (std::ssize(steps) <= parts_of_path || drawn.empty() || step.begin / part != drawn.back()->begin / part) {
+    if (std::ssize(steps) <= parts_of_path || drawn.empty() ||
+        (step.begin - origin) / part != (drawn.back()->begin - origin) / part) {
       drawn.push_back(&step);
     } else if (step.end - step.begin > drawn.back()->end - drawn.back()->begin) {
       drawn.back() = &step;
@@ -61,36 +56,138 @@ std::vector<const Step*> visible(const std::vector<Step>& steps) {
   return drawn;
 }
 
+class PathPicture {
+ public:
+  explicit PathPicture(const CriticalPath& path) : path_{&path} {
+    for (const Step& step : path.steps) {
+      for (const Role& role : roles_in(path, step)) add_time(role, step.end - step.begin);
+    }
+    choose_rows();
+    add_bars();
+  }
+
+  void write(JsonWriter& json) const {
+    const bool is_merged = std::ranges::any_of(path_->steps, [](const Step& step) { return step.count > 1; });
+    json.begin_object().member("sentence", printable(path_->explanation())).member("isMerged", is_merged);
+    json.member("hiddenSteps", hidden_steps_).member("unnamed", rows_.size() - named_.size()).key("rows").begin_array();
+    for (const PathRow* row : named_) {
+      json.begin_object().member("name", name_of(row->thread)).member("priority", row->priority);
+      json.key("times").begin_object();
+      for (const auto& [kind, time] : row->times) json.member(kind, time.count());
+      json.end_object().end_object();
+    }
+    json.end_array().key("bars").begin_array();
+    const Time origin = path_->steps.front().begin;
+    for (const Bar& bar : bars_) {
+      json.begin_array().value((bar.begin - origin).count()).value((bar.end - origin).count());
+      json.value(bar.row).value(bar.kind).value(bar.detail).value(bar.other).end_array();
+    }
+    json.end_array().key("texts").array(texts_).end_object();
+  }
+
+ private:
+  struct PathRow {
+    const Thread* thread;
+    std::optional<int> priority{};
+    std::map<std::string_view, Time> times{};  ///< By kind.
+    Time all{}, own{};                         ///< With its waits for other threads, and without.
+    std::optional<std::size_t> place{};        ///< On the page. The threads that have none share a last row.
+  };
+  struct Bar {
+    Time begin, end;
+    std::size_t row, kind, detail, other;
+  };
+
+  [[nodiscard]] std::string name_of(const Thread* thread) const {
+    if (thread == nullptr) return "";
+    const bool is_elsewhere = thread->machine->index != path_->links.front().thread->machine->index;
+    return printable((thread->tid == 0 ? "idle" : label_of(*thread)) +
+                     (is_elsewhere ? " on " + thread->machine->host : ""));
+  }
+
+  /// Rows come in the order in which the path reaches them. The idle threads of all CPUs share one.
+  PathRow& row_of(const Thread* thread) {
+    const auto [entry, is_new] = row_numbers_.try_emplace(thread->tid == 0 ? nullptr : thread, rows_.size());
+    return is_new ? rows_.emplace_back(PathRow{thread}) : rows_[entry->second];
+  }
+
+  void add_time(const Role& role, Time time) {
+    PathRow& row = row_of(role.thread);
+    row.times[role.kind] += time;
+    row.all += time;
+    if (role.kind != waiting) row.own += time;
+    if (!row.priority && role.thread->tid != 0) row.priority = role.priority;
+  }
+
+  void choose_rows() {
+    std::vector<PathRow*> ranked;
+    for (PathRow& row : rows_) ranked.push_back(&row);
+    const auto after = [&ranked](std::size_t count) {
+      return std::span{ranked}.subspan(std::min(count, ranked.size()));
+    };
+    std::ranges::stable_sort(after(1), std::greater{}, &PathRow::own);
+    std::ranges::stable_sort(after(1 + rows_for_causes), std::greater{}, &PathRow::all);
+    ranked.resize(std::min(ranked.size(), most_named_threads));
+    // The idle thread would part the threads of a chain.
+    std::ranges::sort(ranked, {}, [](const PathRow* row) { return std::pair{row->thread->tid == 0, row}; });
+    for (PathRow* row : ranked) {
+      row->place = named_.size();
+      named_.push_back(row);
+    }
+  }
+
+  std::size_t number_of(std::string text) {
+    const auto [entry, is_new] = text_numbers_.try_emplace(text, texts_.size());
+    if (is_new) texts_.push_back(std::move(text));
+    return entry->second;
+  }
+
+  void add_bars() {
+    const std::vector<const Step*> drawn = visible(path_->steps);
+    hidden_steps_ = path_->steps.size() - drawn.size();
+    // One wait for another thread spans many steps, and is one bar. This has the bars that can go on, by their rows.
+    std::map<std::size_t, std::size_t> open_waits;
+    for (const Step* step : drawn) {
+      const auto earlier_waits = std::exchange(open_waits, {});
+      for (const Role& role : roles_in(*path_, *step)) {
+        const std::optional<std::size_t> place = row_of(role.thread).place;
+        const bool is_wait = role.kind == waiting;
+        if (is_wait && !place) continue;
+        const Bar bar{step->begin,
+                      step->end,
+                      place.value_or(named_.size()),
+                      number_of(std::string{role.kind}),
+                      number_of(is_wait ? "" : printable(step->detail)),
+                      number_of(name_of(role.other))};
+        const auto earlier = earlier_waits.find(bar.row);
+        if (is_wait && earlier != earlier_waits.end() && bars_[earlier->second].other == bar.other) {
+          bars_[earlier->second].end = bar.end;
+          open_waits.insert(*earlier);
+          continue;
+        }
+        if (is_wait) open_waits[bar.row] = bars_.size();
+        bars_.push_back(bar);
+      }
+    }
+  }
+
+  const CriticalPath* path_;
+  std::vector<PathRow> rows_;
+  std::map<const Thread*, std::size_t> row_numbers_;
+  std::vector<const PathRow*> named_;  ///< By their places.
+  std::vector<Bar> bars_;
+  std::size_t hidden_steps_ = 0;
+  std::vector<std::string> texts_;
+  std::map<std::string, std::size_t> text_numbers_;
+};
+
 }  // namespace
 
-void write_path(JsonWriter& json, const Table& cases, std::size_t row, const Table& paths) {
-  const std::vector<Step> steps = steps_of(cases, row, paths);
-  if (steps.empty()) return;
-  auto threads = longest(steps, [](const Step& step) { return step.thread; });
-  const std::size_t unnamed = threads.size() - std::min(threads.size(), most_named_threads);
-  threads.resize(threads.size() - unnamed);
-
-  // Rows come in the order in which the path reaches them.
-  std::vector<std::string> rows;
-  std::vector<std::string> texts;
-  const auto number_in = [](std::vector<std::string>& list, const std::string& text) {
-    const auto place = std::ranges::find(list, text) - list.begin();
-    if (place == std::ssize(list)) list.push_back(text);
-    return place;
-  };
-  const auto drawn = visible(steps);
-  json.key("path").begin_object().member("stepCount", steps.size()).key("steps").begin_array();
-  for (const Step* step : drawn) {
-    const bool is_named =
-        std::ranges::any_of(threads, [step](const auto& thread) { return thread.first == step->thread; });
-    json.begin_array().value(step->begin).value(step->end);
-    json.value(number_in(rows, is_named ? step->thread : format_count(unnamed) + " more"));
-    json.value(number_in(texts, step->activity)).value(number_in(texts, step->text)).end_array();
-  }
-  json.end_array().key("rows").array(rows).key("texts").array(texts);
-  const auto [cause, time] =
-      longest(steps, [](const Step& step) { return fmt::format("{}: {}", step.thread, step.text); }).front();
-  json.member("cause", cause).member("causeTime", time).end_object();
+std::string path_picture(const CriticalPath& path) {
+  std::string text;
+  JsonWriter json{text};
+  PathPicture{path}.write(json);
+  return text;
 }
 
 }  // namespace tracebraid::tools

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <tracebraid/output.hpp>
@@ -18,10 +19,13 @@ std::string_view unit_name(Unit unit) {
   return unit == Unit::bytes ? "bytes" : "";
 }
 
-/// The overview shows all that these hold.
+/// The page's pictures show all that these hold.
 bool is_only_drawn(const Table& table) {
-  return table.name == "cpu_load" || table.name == "interval_totals" || table.name == "interval_events" ||
-         table.name == "interval_threads" || table.name == "interval_levels";
+  constexpr std::array names{"cpu_load",        "finding_subjects", "host_gaps",         "interval_events",
+                             "interval_hosts",  "interval_levels",  "interval_selected", "interval_threads",
+                             "interval_totals", "interval_waits",   "path_pictures",     "shared_tids",
+                             "whole_load"};
+  return std::ranges::count(names, table.name) != 0;
 }
 
 /// A number, where JavaScript can hold it exactly and show it right; otherwise its text.

@@ -32,17 +32,6 @@ function addChart(parent, label, height, configure) {
   return draw;
 }
 
-function timeAxis(begin, end) {
-  const label = (value, index, ticks) => moment(value, ticks.length > 1 ? 1.01 * (ticks[1].value - ticks[0].value) : 1);
-  return {
-    type: "linear",
-    min: begin,
-    max: end,
-    offset: false,
-    ticks: { callback: label, maxRotation: 0, maxTicksLimit: narrowScreen.matches ? 4 : 10, includeBounds: false },
-  };
-}
-
 /** Stripes mark what is unknown, so that no colour has to. */
 function stripes(context) {
   const tile = Object.assign(document.createElement("canvas"), { width: 6, height: 6 });

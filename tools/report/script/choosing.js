@@ -2,21 +2,25 @@
 
 let chosen = null;
 
-function choose(choice, isFinal = true) {
+function rememberChoice(options) {
+  remember("intervals", `${chosen.first}-${chosen.last}`, options);
+}
+
+function choose(choice) {
   chosen = choice;
   const box = document.getElementById("overview");
   placeOver(box.querySelector(".chosen"), overview.edges[choice.first], overview.edges[choice.last + 1]);
   box.setAttribute("aria-valuenow", choice.first);
   box.setAttribute("aria-valuetext", describeChoice(choice));
   showChoice(document.getElementById("choice"), choice);
-  if (isFinal) remember("intervals", `${choice.first}-${choice.last}`);
 }
 
 /** A button that chooses an interval from elsewhere on the page. */
 function lookButton(parent, what, choice) {
   if (shownTime.end === shownTime.begin) return;
-  button(parent, "Look into it", `Look into it: ${what}`, () => {
+  button(parent, "On the overview", `On the overview: ${what}`, () => {
     choose(choice);
+    rememberChoice();
     document.getElementById("time").scrollIntoView();
     document.getElementById("overview").focus({ preventScroll: true });
   });
@@ -25,7 +29,8 @@ function lookButton(parent, what, choice) {
 function recalledChoice(text = "") {
   const [, first, last] = (text.match(/^(\d+)-(\d+)$/) || []).map(Number);
   if (first <= last && last < intervalCount) return { first, last };
-  const busiest = overview.hosts.length ? busiestChoice(overview.hosts[0]) : null;
+  const host = overview.hosts.find(hasSelected) ?? overview.hosts[0];
+  const busiest = host && busiestChoice(hasSelected(host) ? { ...host, busy: host.selected } : host);
   return busiest || single(overview.counts.indexOf(Math.max(...overview.counts)));
 }
 
@@ -34,23 +39,16 @@ const between = (one, other) => ({ first: Math.min(one, other), last: Math.max(o
 /** What the overview shows at a place. */
 function valuesAt(event, index) {
   if (event.target.dataset.text) return [event.target.dataset.text];
-  const lines = [describeChoice(single(index)), ...levelsAt(event.target, index)];
-  const load = event.target.closest(".load");
-  if (load) {
-    const host = overview.hosts[load.dataset.host];
-    const below = event.clientY - load.querySelector("canvas").getBoundingClientRect().top - allCpusHeight;
-    const cpu = host.cpus[Math.floor(below / cpuRowHeight(host))];
-    if (cpu) lines.push(`CPU ${cpu.number}: ${describeLoad(cpuLoad(cpu, index))}`);
-    lines.push(`All CPUs: ${describeLoad(hostLoad(host, single(index)))}`);
-  }
-  const spans = overview.spans.find((one) => one.begin === overview.edges[index]);
+  const lines = [describeChoice(single(index)), ...levelsAt(event.target, index), ...loadsAt(event, index)];
+  const host = event.target.closest("[data-host]")?.dataset.host;
+  const own = overview.rates.find(({ name }) => name === host);
+  const spans = !own && overview.spans.find((one) => one.begin === overview.edges[index]);
   if (spans) lines.push(`${several(spans.count, "span")} ended, the longest after ${duration(spans.max_ns)}`);
-  return [...lines, `${brief(eventRate(single(index)))} events/s`];
+  const rate = `${brief(eventRate(single(index), own))}${data.selection ? " selected" : ""}`;
+  return [...lines, `${rate} events/s${own ? onHost(host) : onAllHosts}`];
 }
 
 function followPointer(box, track) {
-  const tip = element(box, "div", "", "tip");
-  tip.hidden = true;
   const indexAt = (event) => {
     const { left, width } = track.getBoundingClientRect();
     return intervalAt(shownTime.begin + ((event.clientX - left) / width) * (shownTime.end - shownTime.begin));
@@ -63,27 +61,22 @@ function followPointer(box, track) {
     box.setPointerCapture(event.pointerId);
   };
   box.onpointermove = (event) => {
-    tip.hidden = Boolean(drag);
-    if (drag) {
-      if (indexAt(event) !== drag.anchor) drag.mark = null;
-      if (!drag.mark) choose(between(drag.anchor, indexAt(event)), false);
-      return;
-    }
-    const { left, top, width } = box.getBoundingClientRect();
-    tip.textContent = valuesAt(event, indexAt(event)).join("\n");
-    tip.style.left = `${Math.max(Math.min(event.clientX - left + 14, width - tip.offsetWidth), 0)}px`;
-    tip.style.top = `${event.clientY - top + 18}px`;
+    if (!drag) return;
+    if (indexAt(event) !== drag.anchor) drag.mark = null;
+    if (!drag.mark) choose(between(drag.anchor, indexAt(event)));
   };
   box.onpointerup = (event) => {
-    if (drag) choose(drag.mark || between(drag.anchor, indexAt(event)));
+    if (!drag) return;
+    choose(drag.mark || between(drag.anchor, indexAt(event)));
+    rememberChoice();
     drag = null;
   };
   // The finger was scrolling the page.
   box.onpointercancel = () => {
-    if (drag) choose(drag.before, false);
+    if (drag) choose(drag.before);
     drag = null;
   };
-  box.onpointerleave = () => (tip.hidden = true);
+  offerValues(box, (event) => valuesAt(event, indexAt(event)));
 }
 
 function followKeys(box) {
@@ -109,6 +102,7 @@ function followKeys(box) {
       const shift = Math.min(Math.max(step, -first), intervalCount - 1 - last);
       choose({ first: first + shift, last: last + shift });
     }
+    rememberChoice({ continues: event.repeat });
   };
 }
 
@@ -127,5 +121,5 @@ function makeChoosable(box, section) {
   element(section, "div").id = "choice";
   followPointer(box, track);
   followKeys(box);
-  onRecall("intervals", (text) => choose(recalledChoice(text), false));
+  onRecall("intervals", (text) => choose(recalledChoice(text)));
 }

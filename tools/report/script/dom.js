@@ -33,8 +33,8 @@ function showCommand(parent, label, context, words) {
   const box = element(parent, "div", "", "command");
   element(box, "span", label, "hint");
   const line = element(box, "pre", "tracebraid");
-  // Each word is a box of its own, or lines would break between the hyphens of an option.
-  for (const word of words.filter(Boolean).join(" ").split(" ")) {
+  // Each word is a box of its own, or lines would break between the hyphens of an option, or before its number.
+  for (const word of words.filter(Boolean).join(" ").split(/ (?!\d)/)) {
     line.append(" ");
     element(line, "span", word);
   }

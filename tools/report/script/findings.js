@@ -5,6 +5,7 @@ function showLimits(section) {
   if (data.narrowing) {
     const line = warn("This report is partial. It covers only what was chosen with ");
     element(line, "code", data.narrowing);
+    if (overview.hosts.some((host) => host.selected)) line.append(". The CPUs' load is still that of all threads.");
   }
   const holes = data.gapCount - data.damagedCount;
   const dropped = data.lost ? `at least ${count(data.lost)} events` : "events";
@@ -16,7 +17,7 @@ function showLimits(section) {
     const isCut = data.gapCount > data.gapTexts.length;
     const title = isCut ? `The first ${data.gapTexts.length} of ${count(data.gapCount)} gaps` : "Each gap";
     element(details, "summary", title);
-    element(details, "pre", data.gapTexts.join("\n"));
+    element(details, "pre", data.gapTexts.map(onPageClock).join("\n"));
   } else if (!data.notes.length) {
     element(section, "p", "The tracer reported no losses, and nothing is damaged.", "hint");
   }
@@ -26,20 +27,31 @@ function showBusiestMoment(section, host) {
   const choice = busiestChoice(host);
   if (!choice) return;
   const load = `${several(host.cpuCount, "CPU")}, ${describeLoad(hostLoad(host, choice))}`;
-  const top = greatest(overview.threads, choice, Infinity).find(({ name }) => name.endsWith(onHost(host.name)));
+  const top = greatest(overview.threads, choice, Infinity).find((thread) => thread.host === host.name);
   const who = top ? `; ${top.name} ran most` : "";
   const what = `Busiest moment${onHost(host.name)}`;
-  lookButton(element(section, "p", `${what}: ${describeChoice(choice)} (${load})${who}. `, "finding"), what, choice);
+  const actions = showFinding(section, `${what}: ${describeChoice(choice)} (${load})${who}.`);
+  lookButton(actions, what, choice);
+  closeUpButton(actions, what, { begin: overview.edges[choice.first], length: lengthOf(choice), host: host.name });
+}
+
+/** Returns the place for its buttons. */
+function showFinding(section, text) {
+  const finding = element(section, "p", "", "finding with-actions");
+  element(finding, "span", text);
+  return element(finding, "span", "", "actions");
 }
 
 function showFindings(section) {
-  for (const text of data.findings) element(section, "p", text, "finding");
+  data.findings.forEach((finding, index) => {
+    const actions = showFinding(section, finding.text);
+    if (finding.begin === undefined) return;
+    pictureButton(actions, `finding ${index + 1}`, finding);
+    closeUpButton(actions, `finding ${index + 1}`, finding);
+  });
   for (const host of overview.hosts) showBusiestMoment(section, host);
-  const names = data.tables.find((table) => table.name === "events_by_name");
-  if (names && names.rows.length) {
-    const cell = (name) => names.rows[0][names.columns.findIndex((column) => column.name === name)];
-    const share = percent(cell("count") / data.events);
-    element(section, "p", `Commonest event: ${cell("name")}, ${share} of all.`, "finding");
-  }
-  if (!data.events) element(section, "p", "There are no events.", "finding");
+  const [[name, number] = []] = eventCounts();
+  const scope = `${data.selection ? "the selected events" : "all"}${onAllHosts && ", with the hosts added up"}`;
+  if (name) showFinding(section, `Commonest event: ${name}, ${percent(number / data.events)} of ${scope}.`);
+  if (!data.events) showFinding(section, "There are no events.");
 }

@@ -11,7 +11,7 @@ const count = (value) => value.toLocaleString("en-US");
 const brief = (value) => scaled(value, 1000, ["", "k", "M", "G"]);
 const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 const several = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-const shorten = (text) => (text.length > 28 ? `${text.slice(0, 16)}…${text.slice(-11)}` : text);
+const shellWord = (word) => (/^[\w=:.,/+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 const total = (numbers) => numbers.reduce((sum, one) => sum + one, 0);
 
 /** "+1.839 s", as --begin takes it, with enough decimals to tell apart moments that lie `step` apart. */
@@ -25,6 +25,26 @@ function seconds(ns) {
   const exact = BigInt(data.origin) + BigInt(Math.round(ns));
   const digits = (exact < 0 ? -exact : exact).toString().padStart(10, "0");
   return `${exact < 0 ? "-" : ""}${digits.slice(0, -9)}.${digits.slice(-9)}`;
+}
+
+/** Rewrites the times in a message of the command, which are on the trace's clock, as the page's axes have them. */
+function onPageClock(text) {
+  return text.replace(/(?<=(?:from|to) )-?\d+\.\d{9} s\b/g, (time) =>
+    moment(Number(BigInt(time.slice(0, -2).replace(".", "")) - BigInt(data.origin)), 1),
+  );
+}
+
+/** Round times from `begin` to `end`, for an axis: at most `most`, and at least two unless the range is under 1 ns. */
+function roundTimes(begin, end, most) {
+  const multiplesOf = (step) => {
+    const first = Math.ceil(begin / step);
+    return Array.from({ length: Math.floor(end / step) - first + 1 }, (_, index) => (first + index) * step);
+  };
+  const unit = 10 ** Math.max(Math.floor(Math.log10((end - begin) / most)) - 1, 0);
+  const all = [1, 2, 5, 10, 20, 50, 100, 200].map((factor) => multiplesOf(factor * unit));
+  const fitting = all.findIndex((times) => times.length <= most);
+  if (all[fitting].length >= 2 || fitting === 0) return all[fitting];
+  return [all[fitting - 1][0], all[fitting - 1].at(-1)];
 }
 
 function rangeArguments(begin, end) {

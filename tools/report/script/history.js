@@ -36,3 +36,19 @@ addEventListener("popstate", () => {
     recall.callback(recall.value);
   }
 });
+
+/** Keeps a menu's choice under `key`, and calls `onChange` after each change. */
+function rememberMenu(menu, key, onChange) {
+  // Else Back would restore the menu without telling the script.
+  menu.autocomplete = "off";
+  menu.onchange = () => {
+    remember(key, menu.selectedIndex ? String(menu.selectedIndex) : undefined);
+    onChange();
+  };
+  onRecall(key, (text) => {
+    const index = /^\d+$/.test(text) && menu.options[Number(text)]?.disabled === false ? Number(text) : 0;
+    if (index === menu.selectedIndex) return;
+    menu.selectedIndex = index;
+    onChange();
+  });
+}

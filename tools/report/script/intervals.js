@@ -9,8 +9,10 @@ const within = (values, { first, last }) => values.slice(first, last + 1);
 const lengthOf = ({ first, last }) => overview.edges[last + 1] - overview.edges[first];
 const intervalAt = (time) => overview.edges.slice(1, -1).filter((edge) => edge <= time).length;
 const choiceAround = ({ begin, length }) => ({ first: intervalAt(begin), last: intervalAt(begin + length) });
-const eventRate = (choice) => (total(within(overview.counts, choice)) * 1e9) / Math.max(lengthOf(choice), 1);
+const eventRate = (choice, { counts } = overview) =>
+  (total(within(counts, choice)) * 1e9) / Math.max(lengthOf(choice), 1);
 const onHost = (host) => (host ? ` on ${host}` : "");
+const onAllHosts = overview.hostCount > 1 ? " on all hosts" : "";
 
 function describeChoice({ first, last }) {
   const step = lengthOf(single(0)) / 10;
@@ -23,13 +25,17 @@ function hostLoad(host, choice) {
   return { busy: total(within(host.busy, choice)) / all, unknown: total(within(host.unknown, choice)) / all };
 }
 
+/** Whether there is a filter, and it selects some time of the host's threads. One on events selects none. */
+const hasSelected = (host) => Boolean(host.selected?.some(Boolean));
+const selectedLoad = (host, choice) => hostLoad({ ...host, busy: host.selected }, choice);
+
 function cpuLoad(cpu, index) {
   const share = (digits) => parseInt(digits.slice(2 * index, 2 * index + 2), 16) / 100;
   return { busy: share(cpu.busy), unknown: share(cpu.unknown) };
 }
 
 function describeLoad({ busy, unknown }) {
-  if (unknown === 1) return "unknown";
+  if (unknown >= 0.995) return "unknown";
   return `${percent(busy)} busy${unknown >= 0.005 ? `, ${percent(unknown)} unknown` : ""}`;
 }
 
@@ -41,14 +47,25 @@ function greatest(ranking, choice, most) {
     const isFull = pairs.length === 2 * ranking.most;
     fullIntervals += isFull;
     for (let place = 0; place < pairs.length; place += 2) {
-      const sum = sums.get(pairs[place]) || { name: ranking.names[pairs[place]], amount: 0, inFull: 0 };
+      const sum = sums.get(pairs[place]) || { owner: ranking.owners[pairs[place]], amount: 0, inFull: 0 };
       sums.set(pairs[place], { ...sum, amount: sum.amount + pairs[place + 1], inFull: sum.inFull + isFull });
     }
   }
   return [...sums.values()]
     .sort((one, other) => other.amount - one.amount)
     .slice(0, most)
-    .map(({ name, amount, inFull }) => ({ name, amount, isExact: inFull === fullIntervals }));
+    .map(({ owner: [name, host, tid], amount, inFull }) => {
+      return { name, host, tid, amount, isExact: inFull === fullIntervals };
+    });
+}
+
+/** How often each event occurs, on all hosts together, the commonest first. */
+function eventCounts() {
+  const { rows = [], columns = [] } = data.tables.find((table) => table.name === "events_by_name") ?? {};
+  const [name, number] = ["name", "count"].map((wanted) => columns.findIndex((column) => column.name === wanted));
+  const counts = new Map();
+  for (const row of rows) counts.set(row[name], (counts.get(row[name]) ?? 0) + row[number]);
+  return new Map([...counts].sort((one, other) => other[1] - one[1]));
 }
 
 /** A host's busiest interval, with its neighbours that are nearly as busy. Null if the host did nothing. */

@@ -51,10 +51,10 @@ function showCounters(parent, menuParent) {
   menu.id = "counter";
   menu.setAttribute("aria-label", "The counter to show over time");
   for (const series of overview.counters) element(menu, "option", series.name);
-  menu.onchange = () => {
+  rememberMenu(menu, "counter", () => {
     shownCounter = overview.counters[menu.selectedIndex];
     draw();
-  };
+  });
 }
 
 /** The lines of the tip, where the pointer is on one of these charts. */

@@ -14,5 +14,6 @@ addEventListener("DOMContentLoaded", () => {
   showWaits(part("waits"));
   showDistributions(part("distributions"));
   showTables(part("tables"));
+  onRecall("case", revealCase);
   matchMedia("(prefers-color-scheme: dark)").onchange = () => redraws.forEach((draw) => draw());
 });

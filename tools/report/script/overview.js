@@ -1,9 +1,7 @@
 // The overview: the worst cases, each CPU's load, levels and the event rate, above each other on one time axis.
 // Every row has the same gutters, so a time is at the same place in all of them.
 
-const allCpusHeight = 26;
 const gutter = (side) => parseInt(style(`gutter-${side}`), 10);
-const cpuRowHeight = (host) => Math.min(20, 512 / Math.max(host.cpus.length, 1));
 
 /** Places an element over a span of the time axis. */
 function placeOver(node, begin, end) {
@@ -13,8 +11,29 @@ function placeOver(node, begin, end) {
 }
 
 function overviewAxis() {
-  const afterFit = (scale) => Object.assign(scale, { paddingLeft: 0, paddingRight: 0 });
-  return { ...timeAxis(shownTime.begin, shownTime.end), afterFit };
+  const { begin, end } = shownTime;
+  // The greatest round number that all ticks are multiples of says how many decimals they need.
+  const label = (time, _, ticks) => {
+    const steps = Array.from({ length: 10 }, (__, power) => 10 ** (9 - power));
+    return moment(time, 1.01 * steps.find((step) => ticks.every(({ value }) => value % step === 0)));
+  };
+  const afterBuildTicks = (scale) => {
+    const width = Math.max(scale.chart.width - gutter("left") - gutter("right"), 100);
+    const labelWidth = 7 * moment(end, (end - begin) / 20).length;
+    // The last label must not reach beyond the gutter.
+    const room = Math.max(1 - Math.max(labelWidth / 2 - gutter("right"), 0) / width, 0.5);
+    const most = Math.min(Math.max(Math.floor(width / (labelWidth + 14)), 2), 12);
+    scale.ticks = roundTimes(begin, begin + room * (end - begin), most).map((value) => ({ value }));
+  };
+  return {
+    type: "linear",
+    min: begin,
+    max: end,
+    offset: false,
+    ticks: { callback: label, maxRotation: 0, autoSkip: false },
+    afterBuildTicks,
+    afterFit: (scale) => Object.assign(scale, { paddingLeft: 0, paddingRight: 0 }),
+  };
 }
 
 function overviewOptions(title, label) {
@@ -48,68 +67,30 @@ function showMarks(parent, { label, cases }) {
   const row = element(parent, "div", "", "marks");
   element(row, "span", label);
   const track = element(row, "div", "", "track");
-  for (const one of cases) {
+  cases.forEach((one, rank) => {
     const mark = element(track, "div", "", "mark");
     mark.dataset.text = `${one.subject}${onHost(one.host)}: ${duration(one.length)}`;
     mark.dataset.choice = JSON.stringify(choiceAround(one));
+    // Where marks overlap, the worse is seen and pointed at.
+    mark.style.zIndex = cases.length - rank;
     placeOver(mark, one.begin, one.begin + one.length);
-  }
-}
-
-function drawLoad(chart, host) {
-  const { ctx } = chart;
-  const [unknown, accent, faint] = [stripes(ctx), style("accent"), style("faint")];
-  const drawRow = (label, top, height, loadAt) => {
-    Object.assign(ctx, { globalAlpha: 1, fillStyle: faint });
-    ctx.fillText(label, gutter("left") - 8, top + height / 2);
-    for (let index = 0; index < intervalCount; index += 1) {
-      const load = loadAt(index);
-      const isUnknown = load.unknown > 0.5;
-      ctx.fillStyle = isUnknown ? unknown : accent;
-      ctx.globalAlpha = isUnknown ? 1 : Math.min(0.06 + (0.94 * load.busy) / (1 - load.unknown), 1);
-      fillSpan(chart, overview.edges[index], overview.edges[index + 1], top, height);
-    }
-  };
-  ctx.save();
-  Object.assign(ctx, { font: `12px ${Chart.defaults.font.family}`, textAlign: "right", textBaseline: "middle" });
-  drawRow("All CPUs", 0, allCpusHeight - 6, (index) => hostLoad(host, single(index)));
-  const height = cpuRowHeight(host);
-  const labelEvery = 2 ** Math.max(Math.ceil(Math.log2(14 / height)), 0);
-  host.cpus.forEach((cpu, place) => {
-    const label = place % labelEvery === 0 ? `CPU ${cpu.number}` : "";
-    drawRow(label, allCpusHeight + place * height, height - (height > 6 ? 2 : 0), (index) => cpuLoad(cpu, index));
   });
-  ctx.restore();
 }
 
-function showLoad(parent, host) {
-  const box = element(parent, "div", "", "load");
-  box.dataset.host = overview.hosts.indexOf(host);
-  if (host.name) element(box, "h3", host.name);
-  const height = allCpusHeight + Math.ceil(host.cpus.length * cpuRowHeight(host)) + 4;
-  addChart(box, `Heat map of each CPU's load over time${onHost(host.name)}`, height, () => ({
-    type: "line",
-    data: { datasets: [] },
-    options: {
-      events: [],
-      layout: { autoPadding: false, padding: { left: gutter("left"), right: gutter("right") } },
-      scales: { x: { ...overviewAxis(), display: false }, y: { display: false } },
-    },
-    plugins: [{ id: "load", afterDraw: (chart) => drawLoad(chart, host) }],
-  }));
-  if (!host.cpus.length) element(box, "p", `${count(host.cpuCount)} CPUs are too many for a row each.`, "hint");
-}
-
-function showRate(parent) {
-  const points = overview.edges.map((x, index) => ({ x, y: eventRate(single(Math.min(index, intervalCount - 1))) }));
+/** `source` has the `counts` and the `stripes` of one host, or of all. */
+function showRate(parent, source) {
+  const box = element(parent, "div", "", "rate");
+  if (source !== overview) box.dataset.host = source.name;
+  const rateAt = (index) => eventRate(single(Math.min(index, intervalCount - 1)), source);
+  const points = overview.edges.map((x, index) => ({ x, y: rateAt(index) }));
   const drawGaps = (chart) => {
     chart.ctx.save();
     chart.ctx.fillStyle = stripes(chart.ctx);
-    for (const [begin, end] of overview.stripes)
+    for (const [begin, end] of source.stripes)
       fillSpan(chart, begin, end, chart.chartArea.top, chart.chartArea.height, 3);
     chart.ctx.restore();
   };
-  addChart(parent, "Events per second over time", 150, () => ({
+  addChart(box, `Events per second over time${onHost(source.name)}`, source === overview ? 150 : 110, () => ({
     type: "line",
     data: {
       datasets: [
@@ -134,7 +115,7 @@ function showLegend(parent) {
   const add = (...parts) => addToLegend(legend, ...parts);
   if (overview.hosts.length) add("0%", "scale", "100% busy");
   if (overview.hosts.length || overview.stripes.length) add("", "striped", "unknown, lost or damaged");
-  if (data.cases.length) add("", "worst", "the worst cases");
+  if (data.cases.length) add("", "worst", "worst cases (raised: the worst of all)");
 }
 
 function showOverview(section) {
@@ -144,17 +125,22 @@ function showOverview(section) {
   }
   if (!overview.hosts.length)
     element(section, "p", "The trace has no sched_switch events, so it cannot show load or threads.", "hint");
-  const help = "Drag or tap to look into an interval. Or use ← and →, with Shift to extend.";
+  const help = "Point or tap for values, and drag to look into an interval. Or use ← and →, with Shift to extend.";
   element(section, "p", help, "hint").id = "overview-help";
   const menus = element(section, "div");
   const box = element(section, "div");
   box.id = "overview";
   for (const kind of data.cases) showMarks(box, kind);
-  for (const host of overview.hosts) showLoad(box, host);
+  for (const name of new Set([...overview.hosts, ...overview.rates].map((host) => host.name))) {
+    if (name) element(box, "h3", name);
+    for (const host of overview.hosts.filter((one) => one.name === name)) showLoad(box, host);
+    for (const rate of overview.rates.filter((one) => one.name === name)) showRate(box, rate);
+  }
+  if (overview.hostCount > 1) element(box, "h3", "All hosts");
   if (overview.frequencies.length) showFrequencies(box);
   if (overview.counters.length) showCounters(box, menus);
   if (overview.spans.length) showSpanDurations(box);
-  showRate(box);
+  showRate(box, overview);
   showLegend(section);
   makeChoosable(box, section);
 }

@@ -1,64 +1,42 @@
-// The slowest spans and the inversions, each with its critical path: a row for each thread that it goes through.
+// The slowest spans and the inversions, each with its critical path.
 
-const stepKinds = [
-  { swatch: "running", label: "running", colour: "accent" },
-  { swatch: "worst", label: "waiting for a CPU", colour: "warning" },
-  { swatch: "asleep", label: "asleep until a disk, timer, network or other interrupt", colour: "faint" },
-  { swatch: "striped", label: "unknown" },
-  { swatch: "interrupted", label: "interrupted", colour: "ink" },
-];
-const kindOf = (activity) => stepKinds[{ running: 0, runnable: 1, unknown: 3, interrupted: 4 }[activity] ?? 2];
+/** The kinds of bar that stand beside a step of the path, and are none themselves. */
+const besidePath = ["waiting", "holding", "idle"];
 
-/** A line from one row to another wherever the path goes on in another thread. */
-function drawHandOvers({ ctx, scales }, bars) {
-  ctx.save();
-  ctx.strokeStyle = style("ink");
-  ctx.beginPath();
-  bars.slice(1).forEach((bar, index) => {
-    if (bar.y === bars[index].y) return;
-    const x = Math.round(scales.x.getPixelForValue(bar.x[0])) + 0.5;
-    ctx.moveTo(x, scales.y.getPixelForValue(bars[index].row));
-    ctx.lineTo(x, scales.y.getPixelForValue(bar.row));
-  });
-  ctx.stroke();
-  ctx.restore();
+function laneOfPath(one, { name, priority, times }, place) {
+  const roles = one.owner ? [place === 0 && "sleeper", name === one.owner && "owner"] : [];
+  roles.push(name === one.blame && "in the middle", unusualPriority(priority));
+  const [kind, time] = Object.entries(times).sort((left, right) => right[1] - left[1])[0];
+  const { label, brief: words = label } = barKinds[kind];
+  const figure = `${words} ${one.path.isMerged ? "about " : ""}${duration(time)}`;
+  return { name, role: roles.filter(Boolean).join(", "), figure };
 }
 
-function showPath(parent, { begin, length, path }, name) {
-  const bars = path.steps.map(([from, until, row, activity, text]) => ({
-    x: [begin + from, begin + until],
-    y: path.rows[row],
-    row,
-    kind: kindOf(path.texts[activity]),
-    text: path.texts[text],
-  }));
-  const fill = ({ chart, raw }) => (raw?.kind.colour ? style(raw.kind.colour) : stripes(chart.ctx));
-  addChart(parent, `The critical path of ${name}: ${path.rows.join(", ")}`, 40 + path.rows.length * 26, () => ({
-    type: "bar",
-    data: { labels: path.rows, datasets: [{ data: bars, backgroundColor: fill, barPercentage: 0.8 }] },
-    options: {
-      indexAxis: "y",
-      plugins: { tooltip: { callbacks: { label: ({ raw }) => `${raw.text}: ${duration(raw.x[1] - raw.x[0])}` } } },
-      scales: {
-        x: timeAxis(begin, begin + length),
-        y: { grid: { display: false }, ticks: { autoSkip: false, callback: (row) => shorten(path.rows[row]) } },
-      },
-    },
-    plugins: [{ id: "handOvers", afterDatasetsDraw: (chart) => drawHandOvers(chart, bars) }],
-  }));
-  const kinds = stepKinds.filter((kind) => bars.some((bar) => bar.kind === kind));
-  const legend = element(parent, "p", "", "legend hint");
-  for (const { swatch, label } of kinds) addToLegend(legend, "", swatch, label);
-  if (path.stepCount > bars.length)
-    element(legend, "span", `${several(path.stepCount - bars.length, "step")} are too short to draw`);
+function showPath(parent, one, name) {
+  const { rows, texts, unnamed, hiddenSteps } = one.path;
+  const lanes = rows.map((row, place) => laneOfPath(one, row, place));
+  if (unnamed) lanes.push({ name: `${count(unnamed)} more` });
+  const bars = one.path.bars.map(([from, until, row, kind, detail, other]) => {
+    return { from, until, row, kind: texts[kind], text: describeBar(texts[kind], texts[detail], texts[other]) };
+  });
+  const steps = bars.filter((bar) => !besidePath.includes(bar.kind));
+  const handOvers = steps
+    .slice(1)
+    .map((step, index) => [step.from, steps[index].row, step.row])
+    .filter(([, before, after]) => before !== after);
+  const legend = showLanes(parent, one, `The critical path of ${name}`, { lanes, bars, handOvers });
+  if (hiddenSteps) element(legend, "span", `Too short to draw: ${several(hiddenSteps, "step")}`);
+}
+
+function describeCause({ path, owner, blame, blameTime }) {
+  const sentence = path ? `${path.sentence.replace(/^no one cause/, "No one cause")}.` : "";
+  // What makes it an inversion need not be the largest cause.
+  if (!blame || sentence.includes(`which ${blame} kept`)) return sentence;
+  return `${sentence} ${blame} kept ${owner} off its CPU for ${duration(blameTime)}.`;
 }
 
 function showCause(details, one, name) {
-  const summary = element(details, "summary");
-  element(summary, "strong", duration(one.length));
-  summary.append(` ${one.subject}${onHost(one.host)}`);
-  const cause = one.path ? `; for ${duration(one.path.causeTime)}, ${one.path.cause}` : "";
-  element(summary, "span", `at ${moment(one.begin, 1000)}${cause}`, "hint");
+  showCaseHeading(details, one, one.subject + onHost(one.host), describeCause(one));
   fillWhenOpen(details, () => {
     if (one.path) showPath(details, one, name);
     else element(details, "p", "For its cause, record the kernel's sched_switch and sched_waking too.", "hint");
@@ -66,8 +44,31 @@ function showCause(details, one, name) {
   });
 }
 
+/** Pairs of events whose names say that they begin and end something, the commonest first. */
+function likelySpans() {
+  const counts = eventCounts();
+  const endings = { begin: ["end"], start: ["end", "stop", "finish"], entry: ["exit"], enter: ["exit", "leave"] };
+  const pairs = [];
+  for (const from of counts.keys()) {
+    const [, stem, word] = from.match(/^(.*[_:.-])(begin|start|entry|enter)$/) ?? [];
+    // The kernel's own pairs have tables already. Beside it, a program's events are those with a provider.
+    if (!word || (overview.hosts.length && !(from.includes(":") && ["begin", "start"].includes(word)))) continue;
+    const to = endings[word].map((ending) => stem + ending).find((name) => counts.has(name));
+    if (to) pairs.push([from, to]);
+  }
+  return pairs;
+}
+
+function suggestSpans(section) {
+  const advice = "With --from and --to, the report measures the time between any two events.";
+  element(section, "p", data.spans ? `No span was found with ${data.spans}.` : `No span was found. ${advice}`, "hint");
+  for (const [from, to] of data.spans ? [] : likelySpans().slice(0, 3)) {
+    const words = ["report", data.traces, data.narrowing, shellWord(`--from=${from}`), shellWord(`--to=${to}`)];
+    showCommand(section, "A report with spans", `from ${from}`, [...words, "-o spans.html"]);
+  }
+}
+
 function showCauses(section) {
-  const kinds = data.cases.filter((kind) => !kind.areWaits);
-  section.hidden = !kinds.length;
-  for (const kind of kinds) showCases(section, kind, showCause);
+  for (const kind of data.cases.filter(({ areWaits }) => !areWaits)) showCases(section, kind, showCause);
+  if (!data.tables.some((table) => table.name === "spans" && table.total)) suggestSpans(section);
 }

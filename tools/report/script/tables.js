@@ -5,20 +5,18 @@ function compare(one, other) {
   return one === null || other === null ? (other === null) - (one === null) : String(one).localeCompare(String(other));
 }
 
-/** The columns' places, in the order shown. A narrow screen gets the main figure first, and then whose it is. */
-function columnOrder({ columns }) {
-  const rank = (index) => (narrowScreen.matches ? 2 * columns[index].isMain + columns[index].isKey : 0);
-  return [...columns.keys()].sort((one, other) => rank(other) - rank(one));
+/** The place of the column that says whose a row is, or -1. It stays in sight when the table scrolls sideways. */
+function nameColumn({ columns, rows }) {
+  const texts = [...columns.keys()].filter((index) => rows.some((row) => typeof row[index] === "string"));
+  const keys = [...columns.keys()].filter((index) => columns[index].isKey);
+  const ranked = [...keys.filter((index) => texts.includes(index)), ...keys, ...texts];
+  return ranked.find((index) => columns[index].name !== "host") ?? -1;
 }
 
-/** Each word must be in a cell, as it is shown or as its plain number. A word in brackets is a whole cell: "(189)". */
-function matches(row, columns, search) {
-  const texts = row.flatMap((cell, index) => [format(cell, columns[index]), String(cell ?? "")]);
-  const cells = texts.map((text) => text.toLowerCase());
-  return search
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => cells.some((cell) => cell.includes(word) || word.replace(/[,.]$/, "") === `(${cell})`));
+/** The columns' places, in the order shown. A narrow screen gets the name first, and then the main figure. */
+function columnOrder({ columns }, name) {
+  const rank = (index) => (narrowScreen.matches ? 2 * (index === name) + columns[index].isMain : 0);
+  return [...columns.keys()].sort((one, other) => rank(other) - rank(one));
 }
 
 function fillTable(details, table) {
@@ -34,16 +32,16 @@ function fillTable(details, table) {
   const grid = element(scroller, "table");
   const headings = element(element(grid, "thead"), "tr");
   const body = element(grid, "tbody");
-  const kinds = table.columns.map((_, index) =>
-    table.rows.some((row) => typeof row[index] === "string") ? "text" : "",
-  );
-  const rows = [...table.rows];
+  const name = nameColumn(table);
+  const isText = table.columns.map((_, index) => table.rows.some((row) => typeof row[index] === "string"));
+  const kinds = isText.map((text, index) => [text && "text", index === name && "row-name"].filter(Boolean).join(" "));
+  let rows = table.rows;
   let shown = 12;
 
   const fill = () => {
     const wanted = search.value.trim();
-    const found = wanted ? rows.filter((row) => matches(row, table.columns, wanted)) : rows;
-    const order = columnOrder(table);
+    const found = wanted ? searchRows(rows, table.columns, wanted) : rows;
+    const order = columnOrder(table, name);
     body.replaceChildren();
     for (const row of found.slice(0, shown)) {
       const line = element(body, "tr");
@@ -64,31 +62,48 @@ function fillTable(details, table) {
     const label = column.name.replace(/_ns$/, "").replace("p999", "p99.9");
     button(heading, label, `${label}: sort ${table.name} by it`, () => {
       const before = heading.getAttribute("aria-sort");
-      const descends = before ? before === "ascending" : !kinds[index];
-      for (const other of headings.children) other.removeAttribute("aria-sort");
-      heading.setAttribute("aria-sort", descends ? "descending" : "ascending");
-      rows.sort((one, other) => (descends ? -1 : 1) * compare(one[index], other[index]));
-      fill();
+      const descends = before ? before === "ascending" : !isText[index];
+      const order = (descends ? "-" : "") + column.name;
+      remember(`sort.${table.name}`, order);
+      sortBy(order);
     });
     return heading;
   });
+  const sortBy = (order = "") => {
+    const descends = order.startsWith("-");
+    const index = table.columns.findIndex((column) => column.name === order.slice(descends ? 1 : 0));
+    for (const heading of cells) heading.removeAttribute("aria-sort");
+    cells[index]?.setAttribute("aria-sort", descends ? "descending" : "ascending");
+    rows = [...table.rows];
+    if (index >= 0) rows.sort((one, other) => (descends ? -1 : 1) * compare(one[index], other[index]));
+    fill();
+  };
   const arrange = () => {
-    headings.replaceChildren(...columnOrder(table).map((index) => cells[index]));
+    headings.replaceChildren(...columnOrder(table, name).map((index) => cells[index]));
     fill();
   };
   narrowScreen.addEventListener("change", arrange);
-  search.oninput = fill;
   arrange();
-  // A plugin chooses its tables' names, so one is quoted for the shell.
-  const name = `'--table=${table.name.replaceAll("'", "'\\''")}'`;
-  if (isCut) showCommand(details, "All its rows", `of ${table.name}`, ["stats", data.request, name, "--top 0"]);
+  search.oninput = () => {
+    remember(`search.${table.name}`, search.value || undefined, { continues: true });
+    fill();
+  };
+  onRecall(`search.${table.name}`, (text = "") => {
+    search.value = text;
+    fill();
+  });
+  onRecall(`sort.${table.name}`, sortBy);
+  const words = ["stats", data.request, shellWord(`--table=${table.name}`), "--top 0"];
+  if (isCut) showCommand(details, "All its rows", `of ${table.name}`, words);
 }
 
 function showTables(section) {
-  const tables = [...data.tables].sort((one, other) => one.isData - other.isData);
+  const rank = (table) => (table.total ? Number(table.isData) : 2);
+  const tables = [...data.tables].sort((one, other) => rank(one) - rank(other));
   tables.forEach((table, index) => {
     const details = element(section, "details");
-    Object.assign(details, { id: `table-${table.name}`, open: index < 2 && !table.isData });
+    const isLinked = ["search", "sort"].some((what) => remembered(`${what}.${table.name}`));
+    Object.assign(details, { id: `table-${table.name}`, open: isLinked || (index < 2 && rank(table) === 0) });
     const summary = element(details, "summary", table.title || table.name);
     element(summary, "span", `${table.name}, ${several(table.total, "row")}`, "hint");
     fillWhenOpen(details, () => fillTable(details, table));
