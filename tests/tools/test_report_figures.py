@@ -60,6 +60,12 @@ class Figures(ReportTest):
             self.open(SAMPLE, *range_, "--comm=ping")
             self.assertEqual(self.browser.execute_script(loads), whole)
 
+    def test_a_filtered_pass_that_stops_early_has_the_load_up_to_there(self):
+        self.open(self.write_full_cpu(), "--comm=t2", "--limit=1")
+        self.find("#overview")[0].send_keys(Keys.HOME, Keys.SHIFT, Keys.END)
+        self.assertIn("(150 ms)", self.text("#choice h3"))
+        self.assertIn("1 CPU: 100% busy; the filter selects 67%.", self.text("#choice .figures"))
+
     def test_each_host_has_its_own_event_rate(self):
         self.write_host("near", 100_000)
         self.open(self.write_host("far", 500_000))
@@ -135,6 +141,11 @@ class Figures(ReportTest):
             self.assertGreaterEqual(len(answers), 7)
             if "--comm=control-loop" in options:
                 self.assertEqual({re.search(r" of (.*?): ", one)[1] for one in answers}, {"control-loop (184)"})
+
+    def test_no_why_is_offered_for_threads_that_the_filter_leaves_out(self):
+        self.open(self.write_full_cpu(), "--comm=nobody")
+        self.choose(0, 199)
+        self.assertEqual(self.commands("#choice", "why"), [])
 
     def test_why_is_offered_for_the_longest_wait_or_else_the_busiest_thread(self):
         self.open(self.write_full_cpu())

@@ -68,6 +68,16 @@ class Pictures(ReportTest):
         self.assertEqual((list(lanes)[0], list(lanes)[-1], len(lanes)), ("t1 (1)", "9 more", 13))
         self.assertEqual(lanes["t99 (99)"], [["holding", 1, 90]])
 
+    def test_a_path_that_often_goes_down_a_long_chain_stays_small(self):
+        text = KernelText().switch(0, 1).mark(10, "B|1|job")
+        for turn in range(90):
+            for step, tid in enumerate([*range(2, 12), *range(10, 0, -1)]):
+                text.hand_over(100 + 200 * turn + step + 90 * (step >= 10), tid)
+        self.open(text.mark(20_100, "E|1").save(self.scratch / "text"))
+        self.assertLessEqual(len(self.find("#case-spans_slowest-1 .lane-bar")), 700)
+        self.assertIn("t11 (11)\nrunning 8.19 ms", self.text("#case-spans_slowest-1 .lanes"))
+        self.assertIn("Too short to draw", self.text("#case-spans_slowest-1 .legend"))
+
     def test_every_kind_of_bar_looks_different_and_a_timer_is_named(self):
         text = KernelText().switch(0, 1).mark(1000, "B|1|job").switch(2000, 0)
         text.event(9990, "hrtimer_expire_entry: hrtimer=00000000aabbccdd function=hrtimer_wakeup now=1")

@@ -15,8 +15,9 @@ using kernel::Thread;
 constexpr std::size_t most_named_threads = 12;
 /// So many of those rows go to the threads that take the time, before any goes to one that only waits for them.
 constexpr std::size_t rows_for_causes = 8;
-/// No step is drawn that is less than this share of its path, unless it is the longest of its neighbours.
-constexpr std::int64_t parts_of_path = 300;
+constexpr std::int64_t most_drawn_steps = 300;
+/// A step at the end of a long chain has a bar in many rows. This keeps the page small all the same.
+constexpr std::size_t most_bars = 700;
 
 constexpr std::string_view waiting = "waiting";
 
@@ -40,13 +41,13 @@ std::vector<Role> roles_in(const CriticalPath& path, const Step& step) {
   return roles;
 }
 
-/// Of the steps that begin within one part of the path, only the longest is drawn.
-std::vector<const Step*> visible(const std::vector<Step>& steps) {
+/// Of the steps that begin within one of so many parts of the path, only the longest is drawn.
+std::vector<const Step*> visible(const std::vector<Step>& steps, std::int64_t parts) {
   const Time origin = steps.front().begin;
-  const Time part = ((steps.back().end - origin) / parts_of_path) + Time{1};
+  const Time part = ((steps.back().end - origin) / parts) + Time{1};
   std::vector<const Step*> drawn;
   for (const Step& step : steps) {
-    if (std::ssize(steps) <= parts_of_path || drawn.empty() ||
+    if (std::ssize(steps) <= parts || drawn.empty() ||
         (step.begin - origin) / part != (drawn.back()->begin - origin) / part) {
       drawn.push_back(&step);
     } else if (step.end - step.begin > drawn.back()->end - drawn.back()->begin) {
@@ -63,7 +64,7 @@ class PathPicture {
       for (const Role& role : roles_in(path, step)) add_time(role, step.end - step.begin);
     }
     choose_rows();
-    add_bars();
+    for (std::int64_t parts = most_drawn_steps; bars_.empty() || bars_.size() > most_bars; parts /= 2) set_bars(parts);
   }
 
   void write(JsonWriter& json) const {
@@ -142,8 +143,9 @@ class PathPicture {
     return entry->second;
   }
 
-  void add_bars() {
-    const std::vector<const Step*> drawn = visible(path_->steps);
+  void set_bars(std::int64_t parts) {
+    bars_.clear();
+    const std::vector<const Step*> drawn = visible(path_->steps, parts);
     hidden_steps_ = path_->steps.size() - drawn.size();
     // One wait for another thread spans many steps, and is one bar. This has the bars that can go on, by their rows.
     std::map<std::size_t, std::size_t> open_waits;

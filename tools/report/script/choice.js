@@ -25,12 +25,12 @@ function questionIn(choice, { begin, length }) {
     ...cases.filter((one) => one.begin < begin + length && one.begin + one.length > begin),
     ...overview.waits.filter(({ interval }) => interval >= choice.first && interval <= choice.last),
   ].sort((one, other) => other.length - one.length);
-  if (longest?.length > length / 100) {
-    const verb = longest.path && !longest.owner ? "took" : "waited";
-    return { ...longest, label: `Why ${longest.subject}${onHost(longest.host)} ${verb} ${duration(longest.length)}` };
-  }
-  const [busiest] = greatest(overview.hosts.some(hasSelected) ? overview.selected : overview.threads, choice, 1);
-  return busiest ? { ...busiest, begin, length, label: `Where the time of ${busiest.name} went` } : null;
+  const [busiest] = greatest(data.selection ? overview.selected : overview.threads, choice, 1);
+  if (busiest && !(longest?.length > length / 100))
+    return { ...busiest, begin, length, label: `Where the time of ${busiest.name} went` };
+  if (!longest) return null;
+  const verb = longest.path && !longest.owner ? "took" : "waited";
+  return { ...longest, label: `Why ${longest.subject}${onHost(longest.host)} ${verb} ${duration(longest.length)}` };
 }
 
 function describeFigures(choice) {
