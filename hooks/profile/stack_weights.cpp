@@ -51,14 +51,38 @@ std::uint64_t sum_over(std::span<const Profile::Stack> stacks, std::uint64_t Pro
 
 }  // namespace
 
+void StackWeights::add_pending() {
+  constexpr std::size_t ahead = 8;
+  for (std::size_t index = 0; index < pending_.size(); ++index) {
+    if (index + ahead < pending_.size()) sums_.prefetch(pending_[index + ahead].first);
+    add_up(sums_[pending_[index].first], pending_[index].second);
+  }
+  pending_.clear();
+}
+
+StackWeights::Entries StackWeights::entries() const {
+  Entries all{sums_.begin(), sums_.end()};
+  all.insert(all.end(), pending_.begin(), pending_.end());
+  return all;
+}
+
+void StackWeights::merge(const StackWeights& other) {
+  add_pending();
+  pending_ = other.entries();
+  add_pending();
+}
+
 Profile StackWeights::named(const Stacks& stacks, Results& results) const {
+  // The outcome is the same in any order. In this one, the stacks are read as they lie in memory.
+  Entries all = entries();
+  std::ranges::sort(all, {}, [](const auto& entry) { return entry.first.stack; });
   FunctionNumbers numbers;
   absl::flat_hash_map<std::pair<std::string_view, std::vector<std::uint32_t>>, Sums> by_names;
   decltype(by_names)::key_type names;
   std::vector<StackCount> used;
-  for (const auto& [key, sums] : sums_) {
-    const auto& [stack, comm, comm_size] = key;
-    names.first = comm_size != 0 ? std::string_view{comm, comm_size} : "[unknown]";
+  for (const auto& [key, sums] : all) {
+    const auto& [stack, comm] = key;
+    names.first = comm.empty() ? "[unknown]" : comm;
     names.second.clear();
     for (const Frame* frame : stacks.frames(stack)) names.second.push_back(numbers.of(frame));
     add_up(by_names[names], sums);
