@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tracebraid/text.hpp>
 
 namespace tracebraid::hooks {
 namespace {
@@ -31,6 +30,25 @@ double percent_of(std::uint64_t part, std::uint64_t whole) {
   return whole == 0 ? 0 : std::round(1e4 * static_cast<double>(part) / static_cast<double>(whole)) / 100;
 }
 
+/// In a profile of a whole machine, the heaviest function is mostly the one in which CPUs idle. That is no finding.
+void add_hottest(const Profile& profile, Results& results) {
+  std::vector<std::uint64_t> busy(profile.functions.size());
+  std::uint64_t idle = 0;
+  for (const Profile::Stack& stack : profile.stacks) {
+    if (stack.comm == "swapper" || stack.comm.starts_with("swapper/") || stack.comm == "<idle>") {
+      idle += stack.weight;
+    } else if (!stack.functions.empty()) {
+      busy[stack.functions.back()] += stack.weight;
+    }
+  }
+  const auto hottest = std::ranges::max_element(busy);
+  if (hottest == busy.end() || *hottest == 0) return;
+  const Profile::Function& function = profile.functions[hottest - busy.begin()];
+  results.findings.push_back(fmt::format(
+      "Hottest code: {} in {} has {:.1f}% of {}{}.", function.is_named ? function.name : "unnamed code",
+      function.module, percent_of(*hottest, profile.weight() - idle), profile.event, idle != 0 ? " on busy CPUs" : ""));
+}
+
 }  // namespace
 
 void write_functions(const Profile& profile, std::string_view needs, Results& results) {
@@ -52,13 +70,7 @@ void write_functions(const Profile& profile, std::string_view needs, Results& re
   }
 
   // Off a CPU, the innermost function is always the scheduler's.
-  if (weights.empty() || is_off_cpu) return;
-  const auto heaviest = std::ranges::max_element(weights, {}, &FunctionWeights::self);
-  const Profile::Function& function = profile.functions[heaviest - weights.begin()];
-  results.findings.push_back(fmt::format("Hottest code: {} in {} has {:.1f}% of {}, from {} samples in all.",
-                                         function.is_named ? function.name : "unnamed code", function.module,
-                                         percent_of(heaviest->self, whole), profile.event,
-                                         format_count(profile.count())));
+  if (!is_off_cpu) add_hottest(profile, results);
 }
 
 }  // namespace tracebraid::hooks
