@@ -9,11 +9,12 @@
 namespace tracebraid::kernel {
 namespace {
 
-/// Every sleep goes through these, so they tell nothing about one.
+/// The scheduler's and the general ways to wait. They tell nothing about what a sleep is for.
 bool is_scheduler_frame(const Frame* frame) {
-  const std::string_view name = frame->function;
-  return name.find("schedule") != std::string_view::npos || name.find("sched_switch") != std::string_view::npos ||
-         name == "context_switch";
+  return std::ranges::any_of(
+      std::array{"schedule", "sched_switch", "context_switch", "bit_wait", "wait_on_bit", "wait_for_common",
+                 "wait_for_completion"},
+      [frame](const char* part) { return frame->function.find(part) != std::string_view::npos; });
 }
 
 /// The libraries through which a program makes its system calls.
