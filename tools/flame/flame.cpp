@@ -50,7 +50,6 @@ void require_comparable(const std::vector<Profile>& profiles, const FlameOptions
 
 Exit run_flame(const FlameOptions& options) {
   const std::string format = flame_format(options);
-  refuse_output_over(options.inputs, options.output);
   std::vector<Profile> profiles;
   std::vector<std::string> notes;
   Exit status = Exit::done;

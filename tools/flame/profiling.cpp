@@ -53,13 +53,8 @@ SpanTimes find_spans(const TraceSet& traces, PassOptions options) {
 
 [[noreturn]] void fail_without_stacks(const TraceSet& traces, const Table& functions, bool off_cpu) {
   std::string advice = "record " + functions.needs;
-  const auto others = Stacks{traces}.types();
-  if (!others.empty() && !off_cpu) {
-    advice = fmt::format("its tracepoints have stacks, so try --off-cpu, or count one by stack with --event {}",
-                         others.front()->name);
-  } else if (!others.empty()) {
-    advice += ". Or leave out --off-cpu";
-  }
+  if (!off_cpu && !Stacks{traces}.types().empty())
+    advice = "other events have stacks, so try --off-cpu, or count one of them by stack with --event NAME";
   throw Error{fmt::format("{}: it has no {}; {}", traces.traces().front().shown(traces.traces().front().path),
                           off_cpu ? "switches with call stacks" : "samples", advice)};
 }

@@ -36,7 +36,8 @@ function flameColour({ name, kind }) {
 /** From blue, for a frame that is gone, through grey to red, for one that is new. */
 function flameChangeColour(before, after) {
   const change = (after - before) / (Math.max(before, after) || 1);
-  return `hsl(${change > 0 ? 4 : 212} ${Math.round(95 * Math.abs(change))}% ${Math.round(88 - 20 * Math.abs(change))}%)`;
+  const strength = Math.abs(change);
+  return `hsl(${change > 0 ? 4 : 212} ${Math.round(95 * strength)}% ${Math.round(88 - 20 * strength)}%)`;
 }
 
 /** Paints the rows that lie in view, `top` pixels down. */

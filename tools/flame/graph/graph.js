@@ -68,7 +68,8 @@ function flameGraph(parent, profile) {
   function paint() {
     canvas.style.height = `${scroller.clientHeight}px`;
     flamePaint(canvas, view.rows, scroller.scrollTop, {
-      colourOf: ({ code, weights }) => (isDifference ? flameChangeColour(...view.compared(weights)) : flameColour(code)),
+      colourOf: ({ code, weights }) =>
+        isDifference ? flameChangeColour(...view.compared(weights)) : flameColour(code),
       isDimmed: ({ code }) => !view.matches(code),
       selected: view.selected,
     });
@@ -119,7 +120,7 @@ function flameGraph(parent, profile) {
   canvas.onmousemove = (event) => describe(frameUnder(event));
   canvas.onmouseleave = () => describe();
   scroller.onscroll = paint;
-  addEventListener("resize", update);
+  new ResizeObserver(() => requestAnimationFrame(update)).observe(controls);
   update();
   return scroller;
 }
