@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tracebraid/stacks.hpp>
 
 namespace tracebraid::filter {
 namespace {
@@ -124,6 +125,19 @@ Term thread_property(std::string_view word) {
   return with_thread(number(0), [](const kernel::Thread& thread) { return operand_of(thread.pid); });
 }
 
+/// A sample names its own thread, whatever is known of its CPU.
+Term sampled_property(std::string_view word, bool has_kernel) {
+  if (word == "tid")
+    return Term::computed(number(0), [](const Input& input) { return operand_of(Stacks::describe(*input.event).tid); });
+  if (word == "pid")
+    return Term::computed(number(0), [](const Input& input) { return operand_of(Stacks::describe(*input.event).pid); });
+  return Term::computed(text(""), [has_kernel](const Input& input) {
+    const Sample sample = Stacks::describe(*input.event);
+    // That is what the kernel's state calls it in the other events.
+    return text(has_kernel && sample.tid == 0 ? "idle" : sample.comm);
+  });
+}
+
 void add_thread_word(Word& word, const std::string& path, const TraceSet& traces, const kernel::State* state) {
   Types with_kernel;
   Types programs;
@@ -137,9 +151,12 @@ void add_thread_word(Word& word, const std::string& path, const TraceSet& traces
   // Without a kernel trace, an event's own fields are all that there is to go by.
   add_field(word, samples, path);
   add_field(word, programs, path == "comm" ? "$ctx.procname" : "$ctx.v" + path);
-  if (with_kernel.empty()) return;
-  add_meaning(word, thread_property(path), with_kernel);
-  word.without_event = word.by_type[with_kernel.front()->index];
+  if (!with_kernel.empty()) {
+    add_meaning(word, thread_property(path), with_kernel);
+    word.without_event = word.by_type[with_kernel.front()->index];
+  }
+  for (const EventType* type : Stacks{traces}.sample_types())
+    add_meaning(word, sampled_property(path, std::ranges::count(with_kernel, type) != 0), {type});
 }
 
 }  // namespace

@@ -27,9 +27,17 @@ std::vector<const EventType*> Stacks::types() const {
 }
 
 std::vector<const EventType*> Stacks::sample_types() const {
-  std::vector<const EventType*> samples = types();
-  std::erase_if(samples, [](const EventType* type) { return !kind_of(*type)->is_sample; });
+  std::vector<const EventType*> samples;
+  std::ranges::copy_if(traces_.types(), std::back_inserter(samples), [](const EventType* type) {
+    const auto& source = type->trace->stacks;
+    return source && source->has_samples() && source->kind_of(*type).value_or(StackKind{}).is_sample;
+  });
   return samples;
+}
+
+Sample Stacks::describe(const Event& event) {
+  const auto& source = event.tracefile().trace->stacks;
+  return source ? source->describe(event) : Sample{};
 }
 
 Sample Stacks::sample(const Event& event) {

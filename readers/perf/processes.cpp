@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "readers/common/kernel_symbols.hpp"
 #include "readers/symbols/binary.hpp"
 #include "readers/symbols/build_id.hpp"
 
@@ -20,7 +21,7 @@ bool is_anonymous(std::string_view path) {
 symbols::KernelIdentity completed(symbols::KernelIdentity kernel, const Recording& recording) {
   if (const auto id = recording.build_ids.find(std::string{symbols::kernel_module}); id != recording.build_ids.end())
     kernel.build_id = id->second;
-  kernel.read_symbols = recording.read_symbols;
+  if (recording.read_symbols) kernel.symbols = kernel_symbols(recording.read_symbols);
   return kernel;
 }
 

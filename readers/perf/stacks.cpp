@@ -21,11 +21,26 @@ struct Origin {
   std::uint64_t time = ~std::uint64_t{1};  ///< Without times, all that was ever mapped is there.
 };
 
+Sample describe_sample(const SampleDecoder& decoder, const StoredSample& stored, const Origin& origin) {
+  Sample sample = decoder.threads().describe(origin.pid, origin.tid, origin.time);
+  const unsigned offset = stored.attribute->period_offset;
+  sample.weight = offset != 0 ? load<std::uint64_t>(&stored.bytes[offset], decoder.recording().order)
+                              : std::max<std::uint64_t>(stored.attribute->period, 1);
+  return sample;
+}
+
 class PerfStacks final : public symbols::TabledStacks, public SymbolTable {
  public:
   PerfStacks(std::shared_ptr<const SampleDecoder> decoder, MappingLog log, const OpenOptions& options,
              const Trace& trace)
       : decoder_{std::move(decoder)}, processes_{std::move(log), decoder_->recording(), trace, options} {}
+
+  [[nodiscard]] bool has_samples() const override { return true; }
+
+  [[nodiscard]] Sample describe(const Event& event) const override {
+    const auto stored = decoder_->sample_of(event);
+    return stored ? describe_sample(*decoder_, *stored, {*stored, decoder_->recording().order}) : Sample{};
+  }
 
   [[nodiscard]] std::optional<StackKind> kind_of(const EventType& type) const override {
     const Attribute* const attribute = decoder_->attribute_of(type.index - type.trace->types.front().index);
@@ -65,9 +80,7 @@ class PerfStacks final : public symbols::TabledStacks, public SymbolTable {
       if (!stored) return {};
       const auto& [attribute, bytes, flags] = *stored;
       const Origin origin{*stored, order_};
-      Sample sample = decoder_->threads().describe(origin.pid, origin.tid, origin.time);
-      sample.weight = attribute->period_offset != 0 ? load<std::uint64_t>(&bytes[attribute->period_offset], order_)
-                                                    : std::max<std::uint64_t>(attribute->period, 1);
+      Sample sample = describe_sample(*decoder_, *stored, origin);
       if (attribute->tells_code()) sample.stack = walker_.walk(*attribute, bytes, flags, origin.pid, origin.time);
       return sample;
     }

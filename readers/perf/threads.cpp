@@ -67,7 +67,7 @@ Sample ThreadTable::describe(std::int32_t pid, std::int32_t tid, std::uint64_t t
   Sample sample;
   if (tid >= 0) sample.tid = in_kernel(tid);
   if (pid >= 0) sample.pid = in_kernel(pid);
-  sample.comm = sample.tid == 0 ? "swapper" : name_at(tid, time);
+  sample.comm = sample.tid == 0 ? idle_comm : name_at(tid, time);
   return sample;
 }
 

@@ -65,7 +65,7 @@ const Kernel::Table& Kernel::table() const {
     if (!given_.empty())
       return fit(read_symbol_file(given_), false, true).value_or(Table{.lack = {other_kallsyms_note, given_}});
     const Lack lack{no_kallsyms_note, "the kernel"};
-    if (identity_.read_symbols) return Table{.symbols = kernel_symbols(identity_.read_symbols)};
+    if (identity_.symbols) return Table{.symbols = identity_.symbols};
     const bool has_id = !identity_.build_id.empty();
     if (has_id ? is_same_build(identity_.build_id, running_kernel_id()) : search_->is_from_this_machine()) {
       if (auto running = fit(read_symbol_file("/proc/kallsyms"), has_id, false)) return *running;

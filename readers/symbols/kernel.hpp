@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -14,9 +13,9 @@ namespace tracebraid::symbols {
 /// What a recording says about its kernel.
 struct KernelIdentity {
   std::string build_id{};
-  std::string anchor{};                         ///< A symbol, such as `_text`,
-  std::uint64_t anchor_address = 0;             ///< and where it was. It moves with each boot.
-  std::function<std::string()> read_symbols{};  ///< If the recording holds them.
+  std::string anchor{};                          ///< A symbol, such as `_text`,
+  std::uint64_t anchor_address = 0;              ///< and where it was. It moves with each boot.
+  std::shared_ptr<const SymbolTable> symbols{};  ///< If the recording holds them.
 };
 
 /// The recorded kernel and its modules. Their addresses are those at which they ran.

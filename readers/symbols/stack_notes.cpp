@@ -21,7 +21,7 @@ bool starts_threads(const Frame& frame) {
 
 /// The first functions of a thread are the C library's, which often keeps no frame pointers. So a whole chain ends
 /// anywhere in there, or just past it.
-bool lacks_frame_pointers(std::span<const Location* const> locations) {
+bool seems_cut(std::span<const Location* const> locations) {
   const auto is_in_kernel = [](const Location* location) { return location->code->module().is_kernel; };
   const auto is_nowhere = [](const Location* location) { return location->code->module().name == unknown_module; };
   while (!locations.empty() && is_in_kernel(locations.front())) locations = locations.subspan(1);
@@ -39,6 +39,10 @@ std::string advice_on(Ending ending) {
     case Ending::frame_pointers:
       return "seem cut short, in code without frame pointers. Build it with -fno-omit-frame-pointer, or record with "
              "perf record --call-graph dwarf.";
+    case Ending::unknown:
+      return "seem cut short. Build with -fno-omit-frame-pointer, or record with perf record --call-graph dwarf,65528.";
+    case Ending::recorder:
+      return "are cut short where the recorder could not unwind them. Build with unwind tables.";
     case Ending::tracer_depth:
       return "are cut short at the greatest depth that the kernel records. Raise kernel.perf_event_max_stack with "
              "sysctl.";
@@ -81,7 +85,8 @@ std::vector<std::string> StackTable::notes(std::span<const StackCount> used) con
   for (const auto& [id, count] : used) {
     const Stack& one = stack(id);
     total += count;
-    if (one.ending != Ending::frame_pointers || lacks_frame_pointers(one.locations)) cut[one.ending] += count;
+    const bool may_be_whole = one.ending == Ending::frame_pointers || one.ending == Ending::unknown;
+    if (!may_be_whole || seems_cut(one.locations)) cut[one.ending] += count;
     for (const Location* location : one.locations) {
       if (!location->frames().front().is_named) unnamed[location->code] += count;
     }

@@ -37,6 +37,8 @@ class Location {
 enum class Ending : std::uint8_t {
   unremarkable,
   frame_pointers,  ///< They gave out. Only the names can tell whether that was at the thread's first function.
+  unknown,         ///< The same holds, but they may have been unwound too.
+  recorder,        ///< It says that it could not unwind further.
   tracer_depth,
   our_depth,
   stack_copy,

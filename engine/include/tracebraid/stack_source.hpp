@@ -49,6 +49,9 @@ struct StackKind {
   bool is_off_cpu = false;  ///< Samples that weigh time off a CPU, as from `perf record --off-cpu`.
 };
 
+/// What a `Sample` calls thread 0, as perf does.
+inline constexpr std::string_view idle_comm = "swapper";
+
 /// An event with its stack.
 struct Sample {
   StackId stack = StackId::none;
@@ -77,8 +80,12 @@ class StackSource {
 
   virtual ~StackSource() = default;
 
+  /// False spares a look at each type, which may mean reading events.
+  [[nodiscard]] virtual bool has_samples() const = 0;
   /// Nothing if no event of that type has a stack.
   [[nodiscard]] virtual std::optional<StackKind> kind_of(const EventType& type) const = 0;
+  /// All but the stack.
+  [[nodiscard]] virtual Sample describe(const Event& event) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Sampler> sampler(const TraceSet& traces, const Trace& trace) const = 0;
   /// A source's own ids fit 32 bits.
   [[nodiscard]] virtual std::vector<const Frame*> frames(StackId stack) const = 0;

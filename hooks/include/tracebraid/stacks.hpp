@@ -36,6 +36,8 @@ class Stacks {
   /// the thread that leaves. Throws `Error` past the limit on distinct stacks.
   Sample sample(const Event& event);
   StackId of(const Event& event) { return sample(event).stack; }
+  /// Only its weight and its thread, which needs no unwinding. Any thread may call this.
+  [[nodiscard]] static Sample describe(const Event& event);
 
   /// Outermost first, with inlined functions; empty for `StackId::none`. An address is looked up only once, when a
   /// stack that holds it is first asked for. Any thread may call this.
