@@ -9,6 +9,7 @@
 #include "readers/common/kernel_symbols.hpp"
 #include "readers/ftrace/missing_events.hpp"
 #include "readers/ftrace/pages.hpp"
+#include "readers/ftrace/stacks.hpp"
 
 namespace tracebraid::ftrace {
 namespace {
@@ -59,6 +60,7 @@ Trace open(const fs::path& path, const OpenOptions& options) {
   }
   trace.decoder = std::make_shared<const PageDecoder>(file, header, trace);
   report_missing_events(header, trace);
+  add_stacks(options, trace);
   std::ranges::stable_sort(trace.tracefiles, {}, &Tracefile::cpu);
   return trace;
 }
