@@ -103,7 +103,7 @@ Body split_perf_body(std::string_view text) {
 }  // namespace
 
 Body split_body(std::string_view text, Dialect dialect, std::string& scratch) {
-  return dialect == Dialect::perf ? split_perf_body(text) : split_ftrace_body(text, scratch);
+  return is_perf(dialect) ? split_perf_body(text) : split_ftrace_body(text, scratch);
 }
 
 }  // namespace tracebraid::text

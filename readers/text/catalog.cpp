@@ -77,6 +77,11 @@ bool Catalog::is_unusual(const Shape& shape) const {
   return event != events_.end() && !event->second.shapes.contains(signature_of(shape));
 }
 
+bool Catalog::has_event(const std::string& event) const {
+  const std::scoped_lock lock{mutex_};
+  return events_.contains(event);
+}
+
 bool Catalog::is_kept_as_text(const std::string& event) const {
   const std::scoped_lock lock{mutex_};
   const auto found = events_.find(event);

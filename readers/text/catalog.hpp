@@ -68,6 +68,7 @@ class Catalog {
   std::optional<Shape> add(const Shape& shape);
   /// Whether the event has been seen, but never with this shape.
   [[nodiscard]] bool is_unusual(const Shape& shape) const;
+  [[nodiscard]] bool has_event(const std::string& event) const;
   [[nodiscard]] bool is_kept_as_text(const std::string& event) const;
   void widen(std::uint16_t id, std::size_t field, Format format);
 

@@ -21,6 +21,7 @@ class ChunkParser {
         buffers_{&buffers},
         dialect_{parsing.outline->dialect},
         counts_ticks_{parsing.outline->counts_ticks},
+        head_bytes_{record_head_bytes(*parsing.outline)},
         encoder_{parsing.catalog, dialect_, parsing.outline->quirks, chunk.lacks_line_end},
         previous_time_{chunk.time_before} {}
 
@@ -94,7 +95,7 @@ class ChunkParser {
     const bool is_known = is_same(last_origin_->text, likely) || recall(likely);
     if (is_known && last_origin_->stream != nullptr && parse_stamp(line.substr(likely.size()), dialect_, stamp))
       return last_origin_;
-    const bool is_frame = dialect_ == Dialect::perf && line.starts_with('\t') && is_filler(line, dialect_);
+    const bool is_frame = is_perf(dialect_) && line.starts_with('\t') && is_filler(line, dialect_);
     const auto event = is_frame ? std::nullopt : parse_event_line(line, dialect_);
     if (!event || event->origin.stream.cpu > limits::cpus.most) return nullptr;
     stamp = event->stamp;
@@ -252,11 +253,13 @@ class ChunkParser {
     if (stamp.counts_ticks != counts_ticks_ || is_stray(stamp.time))
       return add_damage(line, state, "has a time that fits neither of the lines next to it");
     Buffer<std::uint8_t>& records = buffers_->records;
-    records.reserve(records.size() + sizeof(Time) + Encoder::room_for(line.size() + rest_.size()));
+    records.reserve(records.size() + head_bytes_ + Encoder::room_for(line.size() + rest_.size()));
     const Time time = time_of(stamp);
     std::uint8_t* const record = records.end();
     std::memcpy(record, &time, sizeof time);
-    const std::uint8_t* const end = encoder_.store(known.origin, stamp, rest_, record + sizeof time);
+    const auto line_offset = static_cast<LineOffset>(line.data() - text_.data());
+    if (head_bytes_ != sizeof time) std::memcpy(record + sizeof time, &line_offset, sizeof line_offset);
+    const std::uint8_t* const end = encoder_.store(known.origin, stamp, rest_, record + head_bytes_);
     if (end == nullptr) return add_refused(line, state, stamp);
     if (encoder_.clue() != Clue::none) note_clue(known, encoder_.clue(), stamp);
     const auto size_bytes = static_cast<std::uint32_t>(end - record);
@@ -281,7 +284,7 @@ class ChunkParser {
     const unsigned last_layer = limits::text_ties.most - 1;
     if (previous_stream_ == nullptr) {
       layer_ = chunk_.may_continue_tie ? last_layer : 0;
-    } else if (time != previous_time_) {
+    } else if (time != previous_time_ || !has_times(dialect_)) {
       layer_ = 0;
     } else if (&state != previous_stream_ && state.stream < previous_stream_->stream) {
       layer_ = std::min(layer_ + 1, last_layer);
@@ -327,6 +330,7 @@ class ChunkParser {
   ChunkBuffers* buffers_;
   Dialect dialect_;
   bool counts_ticks_;
+  std::size_t head_bytes_;
   Encoder encoder_;
   ParsedChunk parsed_;
   std::string_view text_;

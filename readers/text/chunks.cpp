@@ -31,7 +31,7 @@ std::optional<Cut> find_change_of_time(std::string_view window, const Outline& o
     const auto event = parse_event_line(line, outline.dialect);
     if (!event) continue;
     // A line about a buffer holds the prefix of the event after it.
-    if (before && event->stamp.time != before && !parse_buffer_line(previous))
+    if (before && (event->stamp.time != before || !has_times(outline.dialect)) && !parse_buffer_line(previous))
       return Cut{offset, before, event->stamp.time};
     before = event->stamp.time;
   }

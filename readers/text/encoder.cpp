@@ -204,7 +204,7 @@ void Encoder::split_payload(Event& event, const Body& body) {
 /// "ffffffff8138c38b do_idle+0x1b ([kernel.kallsyms])". In a call chain, perf prints the addresses of user code as
 /// offsets into their files, so only the symbol is taken from there.
 void Encoder::split_sample(const Body& body, const Origin& origin, std::string_view following) {
-  const bool has_chain = body.payload.empty() && following.starts_with('\t');
+  const bool has_chain = body.payload.empty() && is_filler(following.substr(0, following.find('\n')), dialect_);
   std::string_view place = has_chain ? take_line(following) : body.payload;
   take_blanks(place);
   const std::string_view address = take_word(place);

@@ -104,11 +104,11 @@ bool take_time(std::string_view& text, Dialect dialect, Stamp& stamp) {
     std::uint64_t fraction = 0;
     if (stamp.time > most_seconds || !(take_microseconds(text, fraction) || take_decimal(text, fraction))) return false;
     const std::size_t digits = before - text.size();
-    if (digits >= digit_ns.size() || (dialect == Dialect::perf && digits < 6)) return false;
+    if (digits >= digit_ns.size() || (is_perf(dialect) && digits < 6)) return false;
     stamp.time = (stamp.time * digit_ns[0]) + (fraction * digit_ns[digits]);
     return true;
   }
-  if (dialect == Dialect::perf) return false;
+  if (is_perf(dialect)) return false;
   if (!take(text, "us")) {
     stamp.counts_ticks = true;
     return stamp.time < most_seconds * digit_ns[0];
@@ -169,8 +169,16 @@ void set_names(std::string_view text, std::size_t name_columns, Dialect dialect,
   }
   text = trimmed(text);
   const bool is_number = text.starts_with(':') && text.find_first_not_of("-0123456789", 1) == std::string_view::npos;
-  const bool is_unknown = dialect == Dialect::perf ? is_number : text == "<...>" || text == "<idle>";
+  const bool is_unknown = is_perf(dialect) ? is_number : text == "<...>" || text == "<idle>";
   if (!is_unknown) origin.comm = text;
+}
+
+/// "cpu-clock:", or "10101010 cpu-clock:", and then anything.
+[[gnu::noinline]] bool starts_untimed_body(std::string_view text, Dialect dialect) {
+  std::uint64_t period = 0;
+  if (dialect == Dialect::untimed_perf_with_periods && !(take_decimal(text, period) && take_blanks(text))) return false;
+  const std::string_view name = take_word(text);
+  return name.size() > 1 && is_word(name.front()) && !is_digit(name.front()) && name.ends_with(':');
 }
 
 }  // namespace
@@ -179,7 +187,11 @@ void set_names(std::string_view text, std::size_t name_columns, Dialect dialect,
   const bool is_apart = take_padding(text);
   if (text.empty()) return false;
   stamp.flag_form = FlagForm::none;
-  if (!is_digit(text.front()) ? dialect == Dialect::perf || !take_flags(text, stamp) : !is_apart) return false;
+  if (!has_times(dialect)) [[unlikely]] {
+    stamp = {.body = text};
+    return is_apart && starts_untimed_body(text, dialect);
+  }
+  if (!is_digit(text.front()) ? is_perf(dialect) || !take_flags(text, stamp) : !is_apart) return false;
   if (!take_time(text, dialect, stamp) || !take(text, ':') || !take_blanks(text)) return false;
   if (text.starts_with("(+")) {  // trace-cmd report --ts-diff
     text.remove_prefix(std::min(text.size() - 1, text.find(')')) + 1);
@@ -203,8 +215,7 @@ std::optional<EventLine> parse_event_line(std::string_view line, Dialect dialect
   for (auto at = separator_from(0); at != nowhere; at = separator_from(at + 1)) {
     std::string_view rest = line.substr(at);
     EventLine event;
-    const bool has_ids =
-        dialect == Dialect::perf ? take_perf_ids(rest, event.origin) : take_ftrace_ids(rest, event.origin);
+    const bool has_ids = is_perf(dialect) ? take_perf_ids(rest, event.origin) : take_ftrace_ids(rest, event.origin);
     if (!has_ids || !parse_stamp(rest, dialect, event.stamp)) continue;
     event.origin.size_bytes = line.size() - rest.size();
     const bool is_latency_format = line[event.origin.size_bytes - 1] != ']';
@@ -264,7 +275,8 @@ bool is_filler(std::string_view line, Dialect dialect) {
            parse_file_line(line);
   }
   std::uint64_t address = 0;
-  return is_indented && take_hex(line, address) && (line.empty() || is_blank(line.front()));
+  // Mailers and web pages take the indent away.
+  return (is_indented || line.ends_with(')')) && take_hex(line, address) && (line.empty() || is_blank(line.front()));
 }
 
 }  // namespace tracebraid::text

@@ -12,7 +12,12 @@
 ///                   '------ origin -------''------ stamp ------''-- body --
 namespace tracebraid::text {
 
-enum class Dialect : std::uint8_t { ftrace, perf };
+/// Without times, only the whole file shows whether "worker 2 300 cycles:" has a period, or a name that ends in a
+/// number.
+enum class Dialect : std::uint8_t { ftrace, perf, untimed_perf, untimed_perf_with_periods };
+
+constexpr bool is_perf(Dialect dialect) { return dialect != Dialect::ftrace; }
+constexpr bool has_times(Dialect dialect) { return dialect <= Dialect::perf; }
 
 /// Which buffer an event comes from. Tracefiles win ties in this order.
 struct Stream {

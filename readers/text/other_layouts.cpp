@@ -45,34 +45,22 @@ bool is_perf_time(std::string_view word) {
   return take_decimal(word, number) && take(word, '.') && word.size() > 6 && take_decimal(word, number) && word == ":";
 }
 
-/// A line that ends as a sample's does, and a frame of its call chain.
-bool is_perf_without_times(std::string_view start) {
-  for (std::string_view previous; !start.empty();) {
-    const std::string_view line = take_line(start);
-    if (previous.ends_with(':') && !has_word(previous, is_perf_time) && line.starts_with('\t') && line.ends_with(')') &&
-        is_filler(line, Dialect::perf))
-      return true;
-    previous = line;
-  }
-  return false;
-}
-
 }  // namespace
+
+bool has_perf_time(std::string_view line) { return has_word(line, is_perf_time); }
 
 std::string_view refusal_without_events(std::string_view start) {
   if (starts_as_json(start)) {
     const bool is_trace = has_part(start, "raceEvents\"") || has_part(start, "# tracer:") || has_part(start, "sched_");
     return is_trace ? json_refusal : "";
   }
-  if (is_perf_without_times(start))
-    return "this is the text of perf script without times, which we do not read. Open the perf.data itself";
   int lines = 0;
   int perfs = 0;
   for (int count = 0; count < lines_to_judge && !start.empty(); ++count) {
     const std::string_view line = take_line(start);
-    if (is_filler(line, Dialect::perf) && !has_word(line, is_perf_time)) continue;
+    if (is_filler(line, Dialect::perf) && !has_perf_time(line)) continue;
     ++lines;
-    perfs += static_cast<int>(has_word(line, is_tracepoint_name) || has_word(line, is_perf_time));
+    perfs += static_cast<int>(has_word(line, is_tracepoint_name) || has_perf_time(line));
   }
   return 2 * perfs > lines ? fields_refusal : "";
 }

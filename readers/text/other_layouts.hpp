@@ -11,4 +11,7 @@ std::string_view refusal_without_events(std::string_view start);
 /// For a file in which some lines pass for events, if that is by chance.
 std::string_view refusal_despite_events(std::string_view start);
 
+/// Whether any word of the line is a time as perf script writes it.
+bool has_perf_time(std::string_view line);
+
 }  // namespace tracebraid::text

@@ -8,6 +8,7 @@
 #include "engine/support/limits.hpp"
 #include "readers/common/folder.hpp"
 #include "readers/text/body.hpp"
+#include "readers/text/frames.hpp"
 #include "readers/text/other_layouts.hpp"
 #include "readers/text/reader.hpp"
 #include "readers/text/scan.hpp"
@@ -69,6 +70,16 @@ std::optional<LineForm> form_of(std::string_view line) {
   return std::nullopt;
 }
 
+/// Whether a frame follows one of the first events.
+bool has_perf_chain(std::string_view lines, Dialect dialect) {
+  constexpr int most_lines = 1000;
+  for (int count = 0; count < most_lines && !lines.empty(); ++count) {
+    const std::string_view line = take_line(lines);
+    if (parse_perf_frame(line) && !parse_event_line(line, dialect)) return true;
+  }
+  return false;
+}
+
 /// `lines` start with an event. That one may be damaged, so the next two outvote it if they agree.
 void judge_form(std::string_view lines, Outline& outline) {
   std::vector<LineForm> forms;
@@ -79,6 +90,30 @@ void judge_form(std::string_view lines, Outline& outline) {
   outline.dialect = form.dialect;
   outline.counts_ticks = form.counts_ticks;
   outline.quirks = find_quirks(lines, form.dialect);
+  outline.has_chains |= is_perf(form.dialect) ? has_perf_chain(lines, form.dialect) : has_part(lines, "<stack trace");
+}
+
+/// Many texts have a line such as "Part 1 summary:", so a frame must come with it.
+bool starts_untimed_sample(std::string_view line, std::string_view following) {
+  if (!has_part(line, ":")) return false;
+  const auto event = parse_event_line(line, Dialect::untimed_perf);
+  if (!event) return false;
+  std::string scratch;
+  const Body body = split_body(event->stamp.body, Dialect::untimed_perf, scratch);
+  const auto frame =
+      parse_perf_frame(body.kind == Body::Kind::sample && !body.payload.empty() ? body.payload : take_line(following));
+  return frame && (frame->is_inlined || frame->module_path.starts_with('/') || frame->module_path.starts_with('['));
+}
+
+void judge_untimed_form(std::string_view lines, Outline& outline) {
+  outline.dialect = Dialect::untimed_perf_with_periods;
+  for (std::string_view rest = lines.substr(0, lines.rfind('\n'));
+       !rest.empty() && outline.dialect != Dialect::untimed_perf;) {
+    const std::string_view line = take_line(rest);
+    if (starts_untimed_sample(line, rest) && !parse_event_line(line, outline.dialect))
+      outline.dialect = Dialect::untimed_perf;
+  }
+  outline.has_chains = has_perf_chain(lines, outline.dialect);
 }
 
 /// Tells a binary file from text by its zeros. A serial console's log can hold a few, and a crash or the rotation of a
@@ -126,6 +161,10 @@ bool add_section(const File& file, Outline::Section section, Outline& outline) {
       outline.sections.push_back({begin.value_or(offset), section.end_bytes, section.is_closed});
       judge_form(lines, outline);
       if (const auto refusal = refusal_despite_events(head); !refusal.empty()) outline.refusal = refusal;
+      return true;
+    } else if (!is_hole && !has_header && starts_untimed_sample(line, rest) && !has_perf_time(line)) {
+      outline.sections.push_back({begin.value_or(offset), section.end_bytes, section.is_closed});
+      judge_untimed_form(lines, outline);
       return true;
     } else if (is_graph_line(line)) {
       outline.refusal = graph_refusal;

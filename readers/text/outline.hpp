@@ -36,7 +36,8 @@ struct Outline {
   bool counts_ticks = false;
   /// The first versions of systrace wrote the trace as one JavaScript string, so each line ends in `\n\`.
   bool is_script = false;
-  bool is_cut = false;  ///< The page ends inside its trace.
+  bool has_chains = false;  ///< Frames follow some of its first events.
+  bool is_cut = false;      ///< The page ends inside its trace.
   /// How many events the kernel wrote but did not keep, if the header tells.
   std::optional<std::uint64_t> overwritten;
   std::map<std::string, std::string> environment;
@@ -44,6 +45,9 @@ struct Outline {
   ProcessDump dump;
   std::set<std::string, std::less<>> files;  ///< Those that `trace-cmd report` names at its start, if it read several.
   std::string refusal;                       ///< Why we cannot read it, and what to do.
+
+  /// Whether each record must say where its line is, so that its frames can be found. A sample of perf is a frame too.
+  [[nodiscard]] bool has_stacks() const { return has_chains || is_perf(dialect); }
 
   /// The file that a `Stream::prefix` starts with. Empty if it names only an instance.
   [[nodiscard]] std::string_view file_of(std::string_view prefix) const;

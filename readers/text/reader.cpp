@@ -13,6 +13,7 @@
 #include "readers/text/body.hpp"
 #include "readers/text/chunk_parser.hpp"
 #include "readers/text/joiner.hpp"
+#include "readers/text/stacks.hpp"
 
 namespace tracebraid::text {
 namespace {
@@ -73,13 +74,14 @@ void note_skipped_lines(const File& file, const std::vector<ParsedChunk>& parsed
 }
 
 void describe(const Outline& outline, const OpenOptions& options, Trace& trace) {
-  const bool is_perf = outline.dialect == Dialect::perf;
+  const bool is_perf = text::is_perf(outline.dialect);
   trace.format = is_perf ? "perf text" : "ftrace text";
   trace.environment.assign(outline.environment.begin(), outline.environment.end());
   trace.environment.emplace_back("tracer_name", is_perf ? "perf" : "ftrace");
   trace.host = trace.property("hostname");
   trace.architecture = trace.property("architecture");
   trace.clock = {.name = is_perf ? "perf" : "ftrace",
+                 .exists = has_times(outline.dialect),
                  .counts_ticks = outline.counts_ticks && !options.clock_frequency_hz,
                  .identity = fs::canonical(trace.path)};
   trace.coverage.cpus_may_start_late = !outline.overwritten;
@@ -123,7 +125,7 @@ void note_unreadable_switches(const File& file, Trace& trace) {
 /// One trace for each file that trace-cmd read, since each may come from another machine.
 std::vector<Trace> open_one(const fs::path& path, const OpenOptions& options, const std::shared_ptr<Spool>& spool) {
   const File file{path};
-  const auto outline = find_outline(file);
+  auto outline = find_outline(file);
   if (!outline) throw Error{"the file has changed since it was opened"};
   if (!outline->refusal.empty()) throw Error{outline->refusal};
 
@@ -135,7 +137,10 @@ std::vector<Trace> open_one(const fs::path& path, const OpenOptions& options, co
     return ChunkRunner{chunks, *parsing}.run();
   };
   std::vector<ParsedChunk> parsed = parse({});
-  if (IdCorrection correction = parsing->threads.correction(); correction.is_needed())
+  // A trigger may write its first stack late in the file.
+  const bool shows_stacks_late = !outline->has_stacks() && parsing->catalog.has_event("kernel_stack");
+  outline->has_chains |= shows_stacks_late;
+  if (IdCorrection correction = parsing->threads.correction(); correction.is_needed() || shows_stacks_late)
     parsed = parse(std::move(correction));
 
   Joiner joiner{file, *outline, parsed};
@@ -151,7 +156,8 @@ std::vector<Trace> open_one(const fs::path& path, const OpenOptions& options, co
     Catalog::Types types = parsing->catalog.types(outline->quirks);
     if (std::max<std::size_t>(types.types.size(), 1) * names.size() > limits::text_types.most)
       throw Error{"it is " + limits::text_types.exceeded()};
-    trace.decoder = spool_decoder(spool, types);
+    trace.decoder = spool_decoder(spool, types, *outline);
+    if (outline->has_stacks()) trace.stacks = text_stacks(path, *outline, parsing->correction);
     trace.types = std::move(types.types);
   }
   note_skipped_lines(file, parsed, traces.front());

@@ -20,7 +20,7 @@ Clue clue_in(std::string_view event, Dialect dialect) {
   if (event == "print" || event == "bprint" || event == "bputs") return Clue::process;
   const bool names_own_thread = event == "sched_switch" || event == "sched_process_fork" ||
                                 event == "sched_process_exec" || event == "sched_process_exit";
-  return names_own_thread && dialect == Dialect::perf ? Clue::kernel_tid : Clue::none;
+  return names_own_thread && is_perf(dialect) ? Clue::kernel_tid : Clue::none;
 }
 
 std::optional<std::int32_t> read_clue(Clue clue, std::string_view body) {
