@@ -25,7 +25,8 @@ Machine::Machine(Definitions& definitions, Store& store, const Damage& damage)
       program_streams_{store},
       kernel_events_{definitions, store, kernel_streams_},
       track_events_{definitions, store, program_streams_},
-      exported_events_{definitions, store, kernel_streams_, program_streams_} {
+      exported_events_{definitions, store, kernel_streams_, program_streams_},
+      samples_{store, kernel_streams_} {
   definitions.clocks.forget_uses();
 }
 
@@ -55,9 +56,13 @@ Sequence& Machine::sequence_of(const ParsedPacket& packet) {
 void Machine::add(const ParsedPacket& packet, const ParsedBatch& batch) {
   Sequence& sequence = sequence_of(packet);
   if (packet.clears_state) sequence.clear_state();
-  if (packet.rest.size != 0) add_rare_fields(packet, batch.values[packet.rest], sequence);
+  const bool is_sample = packet.rest.size != 0 && add_rare_fields(packet, batch.values[packet.rest], sequence);
   // A clock that counts differences moves with every packet, whatever that holds.
   const auto reading = packet.has_stamp ? sequence.read_clock(packet.clock, packet.stamp) : std::nullopt;
+  if (is_sample) [[unlikely]] {
+    samples_.add(batch.values[packet.rest], sequence,
+                 reading ? std::optional{definitions_->clocks.time_of(*reading)} : std::nullopt);
+  }
   if (packet.holds == ParsedPacket::Holds::bundle) kernel_events_.add(packet, batch, sequence);
   if (packet.holds == ParsedPacket::Holds::track_event && !add_track_event(packet, batch, sequence, reading))
     ++skipped_events_;
@@ -71,7 +76,8 @@ bool Machine::add_track_event(const ParsedPacket& packet, const ParsedBatch& bat
   return reading && exported_events_.add(packet, batch, sequence, definitions_->clocks.time_of(*reading));
 }
 
-void Machine::add_rare_fields(const ParsedPacket& packet, std::string_view message, Sequence& sequence) {
+bool Machine::add_rare_fields(const ParsedPacket& packet, std::string_view message, Sequence& sequence) {
+  bool is_sample = false;
   for (const WireField& field : Fields{message}) {
     switch (field.number) {
       case packet::interned_data:
@@ -79,6 +85,10 @@ void Machine::add_rare_fields(const ParsedPacket& packet, std::string_view messa
         break;
       case packet::defaults:
         sequence.set_defaults(field.bytes);
+        samples_.set_defaults(field.bytes, sequence);
+        break;
+      case packet::perf_sample:
+        is_sample = true;
         break;
       case packet::clock_snapshot:
         definitions_->clocks.add_snapshot(field.bytes, sequence.clocks);
@@ -101,6 +111,7 @@ void Machine::add_rare_fields(const ParsedPacket& packet, std::string_view messa
         definitions_->system.add(field);
     }
   }
+  return is_sample;
 }
 
 void Machine::flush() {
@@ -111,6 +122,7 @@ void Machine::flush() {
 std::vector<std::string> Machine::notes() const {
   std::vector<std::string> all;
   definitions_->system.add_notes(all);
+  samples_.add_notes(all);
   if (skipped_events_ != 0) {
     all.push_back(fmt::format(
         "Left out {}, whose names or times depend on packets that the file lacks. In a ring buffer, a shorter "
@@ -143,6 +155,7 @@ std::vector<Trace> Machine::finish(const Trace& model) {
     definitions_->system.describe(trace);
     add_events(trace.user_space ? program_streams_ : kernel_streams_, *store_, trace);
   }
+  samples_.finish(kernel);
 
   if (!program_streams_.has_events()) {
     traces.pop_back();

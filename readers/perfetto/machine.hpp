@@ -5,6 +5,7 @@
 
 #include "readers/perfetto/exported_events.hpp"
 #include "readers/perfetto/kernel_events.hpp"
+#include "readers/perfetto/samples.hpp"
 #include "readers/perfetto/track_events.hpp"
 
 namespace tracebraid::perfetto {
@@ -33,7 +34,8 @@ class Machine {
  private:
   Sequence& sequence_of(const ParsedPacket& packet);
   void catch_up_on_damage(Sequence& sequence) const;
-  void add_rare_fields(const ParsedPacket& packet, std::string_view message, Sequence& sequence);
+  /// Returns whether the packet holds a stack sample.
+  bool add_rare_fields(const ParsedPacket& packet, std::string_view message, Sequence& sequence);
   bool add_track_event(const ParsedPacket& packet, const ParsedBatch& batch, Sequence& sequence,
                        std::optional<Reading> reading);
   [[nodiscard]] std::vector<std::string> notes() const;
@@ -47,6 +49,7 @@ class Machine {
   KernelEvents kernel_events_;
   TrackEvents track_events_;
   ExportedEvents exported_events_;
+  Samples samples_;
   std::uint64_t skipped_events_ = 0;
 };
 

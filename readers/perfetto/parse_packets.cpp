@@ -108,6 +108,7 @@ void PacketParser::parse_one(std::string_view message, bool is_inflated) {
       case packet::thread_descriptor:
       case packet::process_tree:
       case packet::system_info:
+      case packet::perf_sample:
       case packet::service_event:
       case packet::trace_config:
       case packet::trace_stats:

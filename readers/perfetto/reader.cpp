@@ -42,7 +42,8 @@ class Recording {
     if (machines_.size() > 1 && !definitions_->begin()->second.system.is_export())
       first.notes.emplace_back("The file holds several machines. Each one's times are those of its own clock.");
     if (std::ranges::all_of(traces, [](const Trace& trace) { return trace.types.empty(); }))
-      first.notes.emplace_back("The file has no ftrace events and no track events. Other data sources are not read.");
+      first.notes.emplace_back(
+          "The file has no ftrace events, track events or stack samples. Other data sources are not read.");
     return traces;
   }
 

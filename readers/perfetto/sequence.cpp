@@ -35,15 +35,23 @@ void Sequence::add_interned(std::string_view message) {
   constexpr std::array tables{interned_data::categories, interned_data::event_names, interned_data::annotation_names,
                               interned_data::kernel_symbols, interned_data::annotation_strings};
   for (const WireField& field : Fields{message}) {
-    if (std::ranges::count(tables, field.number) == 0) continue;
-    const std::string_view text = bytes_in(field.bytes, interned_name::name);
-    const auto [entry, is_new] = interned_.try_emplace({field.number, number_in(field.bytes, interned_name::id)});
-    if (!is_new && entry->second == text) continue;
-    if (!is_new) ++generation;
-    spent_bytes_ += Budget::entry_bytes + text.size();
-    budget_->spend(Budget::entry_bytes + text.size());
-    entry->second = text;
+    if (std::ranges::count(tables, field.number) != 0) intern(field, bytes_in(field.bytes, interned_name::name));
   }
+}
+
+void Sequence::add_interned_messages(std::string_view message, std::initializer_list<Number> tables) {
+  for (const WireField& field : Fields{message}) {
+    if (std::ranges::count(tables, field.number) != 0) intern(field, field.bytes);
+  }
+}
+
+void Sequence::intern(const WireField& entry, std::string_view text) {
+  const auto [known, is_new] = interned_.try_emplace({entry.number, number_in(entry.bytes, interned_name::id)});
+  if (!is_new && known->second == text) return;
+  if (!is_new) ++generation;
+  spent_bytes_ += Budget::entry_bytes + text.size();
+  budget_->spend(Budget::entry_bytes + text.size());
+  known->second = text;
 }
 
 void Sequence::set_defaults(std::string_view message) {

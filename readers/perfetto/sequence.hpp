@@ -39,6 +39,8 @@ class Sequence {
   void lose(const Loss& loss);
 
   void add_interned(std::string_view message);
+  /// For tables whose entries are kept as the messages that they are.
+  void add_interned_messages(std::string_view message, std::initializer_list<Number> tables);
   void set_defaults(std::string_view message);
   /// `table` is a field of `interned_data`. Null if there is no such entry.
   [[nodiscard]] const std::string* interned(Number table, std::uint64_t entry_id) const;
@@ -68,6 +70,8 @@ class Sequence {
   Time last_time = earliest;
 
  private:
+  void intern(const WireField& entry, std::string_view text);
+
   Budget* budget_;
   std::uint64_t spent_bytes_ = 0;
   ClockId default_clock_ = boot_clock;

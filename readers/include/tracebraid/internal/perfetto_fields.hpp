@@ -17,7 +17,7 @@ constexpr Number ftrace_events = 1, process_tree = 2, clock_snapshot = 6, timest
                  track_event = 11, interned_data = 12, sequence_flags = 13, trace_config = 33, ftrace_stats = 34,
                  trace_stats = 35, old_state_cleared = 41, previous_dropped = 42, thread_descriptor = 44,
                  system_info = 45, compressed_packets = 50, clock_id = 58, defaults = 59, track_descriptor = 60,
-                 service_event = 69, first_on_sequence = 87, machine_id = 98, zstd_packets = 133;
+                 perf_sample = 66, service_event = 69, first_on_sequence = 87, machine_id = 98, zstd_packets = 133;
 /// These two are our own, and Perfetto skips them. They let an export read back as the trace that it was made from.
 constexpr Number export_header = 2000, export_origin = 2001;
 /// Bits of `sequence_flags`.
