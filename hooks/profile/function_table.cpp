@@ -55,13 +55,12 @@ void write_functions(const Profile& profile, std::string_view needs, Results& re
   const std::vector<FunctionWeights> weights = weights_of_functions(profile);
   const std::uint64_t whole = profile.weight();
   const Unit unit = profile.is_time() ? Unit::nanoseconds : Unit::none;
-  const bool is_off_cpu = profile.event == Profile::off_cpu_event;
   // The event is a key, so that adding up results never adds the weights of two kinds.
   auto table = results.table("functions", key<std::string>("function"), key<std::string>("module"),
                              key<std::string>("event"), sum<std::uint64_t>("self").in(unit),
                              sum<std::uint64_t>("total").in(unit), maximum<double>("total_percent"));
   table.title("Functions, by their own weight and with what they call")
-      .order_by({is_off_cpu ? "-total" : "-self", "function", "module"})
+      .order_by({"-self", "-total", "function", "module"})
       .needs(needs.empty(), needs);
   for (std::size_t index = 0; index < weights.size(); ++index) {
     const Profile::Function& function = profile.functions[index];
@@ -70,7 +69,7 @@ void write_functions(const Profile& profile, std::string_view needs, Results& re
   }
 
   // Off a CPU, the innermost function is always the scheduler's.
-  if (!is_off_cpu) add_hottest(profile, results);
+  if (profile.event != Profile::off_cpu_event) add_hottest(profile, results);
 }
 
 }  // namespace tracebraid::hooks
