@@ -67,6 +67,7 @@ class Pictures(ReportTest):
         lanes = self.lanes("spans_slowest-1")
         self.assertEqual((list(lanes)[0], list(lanes)[-1], len(lanes)), ("t1 (1)", "9 more", 13))
         self.assertEqual(lanes["t99 (99)"], [["holding", 1, 90]])
+        self.assertRegex(self.tip_at(self.find("#causes .lane-bar")[-1]), r"^9 more\nt\d+ \(\d+\), running: 1 µs")
 
     def test_a_path_that_often_goes_down_a_long_chain_stays_small(self):
         text = KernelText().switch(0, 1).mark(10, "B|1|job")

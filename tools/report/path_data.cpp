@@ -81,7 +81,7 @@ class PathPicture {
     const Time origin = path_->steps.front().begin;
     for (const Bar& bar : bars_) {
       json.begin_array().value((bar.begin - origin).count()).value((bar.end - origin).count());
-      json.value(bar.row).value(bar.kind).value(bar.detail).value(bar.other).end_array();
+      json.value(bar.row).value(bar.kind).value(bar.detail).value(bar.other).value(bar.thread).end_array();
     }
     json.end_array().key("texts").array(texts_).end_object();
   }
@@ -96,7 +96,7 @@ class PathPicture {
   };
   struct Bar {
     Time begin, end;
-    std::size_t row, kind, detail, other;
+    std::size_t row, kind, detail, other, thread;
   };
 
   [[nodiscard]] std::string name_of(const Thread* thread) const {
@@ -160,7 +160,8 @@ class PathPicture {
                       place.value_or(named_.size()),
                       number_of(std::string{role.kind}),
                       number_of(is_wait ? "" : printable(step->detail)),
-                      number_of(name_of(role.other))};
+                      number_of(name_of(role.other)),
+                      number_of(place ? "" : name_of(role.thread))};
         const auto earlier = earlier_waits.find(bar.row);
         if (is_wait && earlier != earlier_waits.end() && bars_[earlier->second].other == bar.other) {
           bars_[earlier->second].end = bar.end;

@@ -40,7 +40,8 @@ function showLaneAxis(parent, { begin, length }) {
   const axis = element(parent, "div", "", "lane lane-axis hint");
   element(axis, "div", `after ${moment(begin, Math.min(length / 100, 1000))}`, "lane-name");
   const track = element(axis, "div", "", "lane-track");
-  for (const time of roundTimes(0, 0.95 * length, 6))
+  // A label stands to the right of its tick, and must fit there on a phone.
+  for (const time of roundTimes(0, 0.86 * length, 6))
     element(track, "span", time ? duration(time) : "0").style.left = `${(100 * time) / length}%`;
 }
 

@@ -16,14 +16,16 @@ function showPath(parent, one, name) {
   const { rows, texts, unnamed, hiddenSteps } = one.path;
   const lanes = rows.map((row, place) => laneOfPath(one, row, place));
   if (unnamed) lanes.push({ name: `${count(unnamed)} more` });
-  const bars = one.path.bars.map(([from, until, row, kind, detail, other]) => {
-    return { from, until, row, kind: texts[kind], text: describeBar(texts[kind], texts[detail], texts[other]) };
+  const bars = one.path.bars.map(([from, until, row, kind, detail, other, thread]) => {
+    const text = describeBar(texts[kind], texts[detail], texts[other]);
+    return { from, until, row, kind: texts[kind], text: texts[thread] ? `${texts[thread]}, ${text}` : text };
   });
   const steps = bars.filter((bar) => !besidePath.includes(bar.kind));
+  // Lines to the row that the lesser threads share would cross all others, and say little.
   const handOvers = steps
     .slice(1)
     .map((step, index) => [step.from, steps[index].row, step.row])
-    .filter(([, before, after]) => before !== after);
+    .filter(([, before, after]) => before !== after && Math.max(before, after) < rows.length);
   const legend = showLanes(parent, one, `The critical path of ${name}`, { lanes, bars, handOvers });
   if (hiddenSteps) element(legend, "span", `Too short to draw: ${several(hiddenSteps, "step")}`);
 }
