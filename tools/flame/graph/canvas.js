@@ -63,7 +63,8 @@ function flamePaint(canvas, rows, top, { colourOf, isDimmed, selected }) {
     pen.fillText(label, x + 4, topOf(frame) + flameRowHeight / 2, width - 8);
   }
   const box = rows[selected.depth]?.find(({ frame }) => frame === selected);
-  pen.lineWidth = 2;
-  pen.strokeStyle = "#14181c";
+  // This stands out from every frame, on light paper and on dark.
+  pen.lineWidth = 3;
+  pen.strokeStyle = "#8a2be2";
   if (box) pen.strokeRect(box.x + 1, topOf(selected) + 1, Math.max(box.width - 3, 1), flameRowHeight - 3);
 }
