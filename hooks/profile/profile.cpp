@@ -65,11 +65,14 @@ class Profiler final : public Hook {
     setup.subscribe(types).call([this](const Event& event) { add(event); });
   }
 
+  bool is_within(const Event& event) {
+    const auto tid = stacks_.describe(event).tid;
+    return tid && !within_->touching(event.tracefile().trace->host, *tid, {event.time(), event.time()}).empty();
+  }
+
   void add(const Event& event) {
+    if (within_ != nullptr && !is_within(event)) return;
     const Sample sample = stacks_.sample(event);
-    if (within_ != nullptr &&
-        within_->touching(event.tracefile().trace->host, sample.tid.value_or(-1), {event.time(), event.time()}).empty())
-      return;
     kinds_[kind_of_type_[event.type_index()]].weights.add(sample.stack, sample.comm, sample.weight);
   }
 

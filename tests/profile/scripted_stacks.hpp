@@ -12,6 +12,12 @@ namespace tracebraid::test {
 /// Events with a `period` are samples.
 class ScriptedStacks final : public StackSource {
  public:
+  [[nodiscard]] bool has_samples() const override { return true; }
+  [[nodiscard]] Sample describe(const Event& event) const override {
+    return {.weight = field<std::uint64_t>(event, "period").value_or(1),
+            .tid = field<std::int64_t>(event, "thread"),
+            .comm = "app"};
+  }
   [[nodiscard]] std::optional<StackKind> kind_of(const EventType& type) const override {
     if (type.find("stack") == nullptr) return std::nullopt;
     return StackKind{type.name == "clock" ? "ns" : "events", type.find("period") != nullptr, true};
@@ -26,16 +32,18 @@ class ScriptedStacks final : public StackSource {
   [[nodiscard]] std::vector<std::string> notes(std::span<const StackCount> /*used*/) const override { return {}; }
 
  private:
+  template <class T>
+  static std::optional<T> field(const Event& event, std::string_view name) {
+    return event[Field<std::optional<T>>{std::array{&event.type()}, name}];
+  }
+
   struct FieldSampler final : Sampler {
     explicit FieldSampler(const ScriptedStacks* owner) : source{owner} {}
 
     Sample sample(const Event& event) override {
-      using Number = Field<std::optional<std::int64_t>>;
-      const std::array types{&event.type()};
-      return {.stack = source->add(event[Field<std::optional<std::string_view>>{types, "stack"}].value_or("")),
-              .weight = static_cast<std::uint64_t>(event[Number{types, "period"}].value_or(1)),
-              .tid = event[Number{types, "thread"}],
-              .comm = "app"};
+      Sample sample = source->describe(event);
+      sample.stack = source->add(field<std::string_view>(event, "stack").value_or(""));
+      return sample;
     }
 
     const ScriptedStacks* source;

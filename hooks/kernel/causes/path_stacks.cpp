@@ -125,9 +125,9 @@ class PathStacks {
     const Thread* const thread = step->thread;
     while (step != steps.begin() && step->activity == StepActivity::interrupted) --step;
     if (step->activity != StepActivity::running || step->thread != thread) return;
-    if (event.tracefile().trace != thread->machine->trace) return;
+    if (event.tracefile().trace != thread->machine->trace || stacks.describe(event).tid != thread->tid) return;
     const Sample sample = stacks.sample(event);
-    if (sample.tid == thread->tid) add_up(samples_[step - steps.begin()][sample.stack], {sample.weight, 1});
+    add_up(samples_[step - steps.begin()][sample.stack], {sample.weight, 1});
   }
 
   Weights::key_type texts_of(StackId stack, std::uint64_t count, bool is_sleep) {
