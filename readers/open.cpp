@@ -19,6 +19,7 @@
 #include "readers/ltt/readers.hpp"
 #include "readers/perf/reader.hpp"
 #include "readers/perfetto/reader.hpp"
+#include "readers/symbols/lttng_programs.hpp"
 #include "readers/text/reader.hpp"
 #include "readers/text/wrapped.hpp"
 
@@ -326,7 +327,8 @@ TraceSet open(const std::vector<fs::path>& paths, const OpenOptions& options) {
     throw FileError{opened.unreadable.front().file, opened.unreadable.front().cause};
   for (Trace& trace : opened.traces) {
     if (trace.architecture.empty()) trace.architecture = options.architecture;
-    if (!trace.symbols && !trace.user_space) trace.symbols = given_kernel_symbols(options);
+    if (!trace.symbols)
+      trace.symbols = trace.user_space ? symbols::lttng_program_symbols(trace, options) : given_kernel_symbols(options);
   }
   align_clocks(opened.traces, options);
   return TraceSet{std::move(opened.traces), std::move(opened.unreadable)};

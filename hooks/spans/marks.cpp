@@ -253,6 +253,10 @@ Types follow_own(Setup& setup, const std::function<std::string&()>& output) {
         .call([writer, address, kind = kind](const Event& event) {
           Mark mark = mark_of(kind, Mark::Source::function);
           mark.fixed.function = static_cast<std::uint64_t>(event[address].value_or(0));
+          // A program's address has a name only with its process and its time. The kernel's are named as spans end.
+          if (const Trace& trace = *event.tracefile().trace;
+              kind == Mark::Kind::begin && trace.user_space && trace.symbols)
+            mark.name = trace.symbols->find_for(event, mark.fixed.function).value_or(SymbolTable::Symbol{}).name;
           writer->write(event, mark);
         });
   }

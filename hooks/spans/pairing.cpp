@@ -113,7 +113,8 @@ struct SpanPairing::Parts {
     if (!first.is_selected || last.time < begin || last.time < first.time) return;
     // On a CPU that is not recorded, it may have ended, and another begun.
     if (trace.coverage.some_cpus && first.cpu != last.cpu) return;
-    span.name = first.source == Mark::Source::function ? function_name(open, trace, first.function) : one.name;
+    span.name = first.source == Mark::Source::function && one.name.empty() ? function_name(open, trace, first.function)
+                                                                           : one.name;
     span.key = one.key;
     span.begin = first.time;
     span.end = last.time;

@@ -52,8 +52,8 @@ Module module_of(const FileIdentity& identity) {
 /// Its symbols, its DWARF and its rules for unwinding are each read on first use, from a file that is then closed.
 class Binary final : public Code {
  public:
-  Binary(FileIdentity identity, const FileSearch& search)
-      : Code{module_of(identity)}, identity_{std::move(identity)}, search_{&search} {}
+  Binary(FileIdentity identity, const FileSearch& search, Counting counting)
+      : Code{module_of(identity)}, identity_{std::move(identity)}, search_{&search}, counting_{counting} {}
 
   [[nodiscard]] std::optional<SymbolTable::Symbol> symbol(std::uint64_t offset) const override {
     const auto address = address_of(offset);
@@ -128,6 +128,8 @@ class Binary final : public Code {
       if (!file) return {.lack = {other_build_note, other_build}};
       std::vector<RangeIndex<std::uint64_t>::Range> ranges;
       for (const auto& [offset, size, address] : file->segments()) ranges.push_back({offset, offset + size, address});
+      if (counting_ == Counting::from_first_segment && !ranges.empty())
+        ranges = {{0, ~std::uint64_t{0}, ranges.front().value}};
       return {RangeIndex<std::uint64_t>{std::move(ranges)}};
     });
   }
@@ -176,6 +178,7 @@ class Binary final : public Code {
 
   FileIdentity identity_;
   const FileSearch* search_;
+  Counting counting_;
   Lazy<Outline> outline_;
   Lazy<Symbols> symbols_;
   Lazy<std::unique_ptr<DebugInfo>> debug_info_;
@@ -186,8 +189,8 @@ class Binary final : public Code {
 
 }  // namespace
 
-std::unique_ptr<Code> binary_code(FileIdentity identity, const FileSearch& search) {
-  return std::make_unique<Binary>(std::move(identity), search);
+std::unique_ptr<Code> binary_code(FileIdentity identity, const FileSearch& search, Counting counting) {
+  return std::make_unique<Binary>(std::move(identity), search, counting);
 }
 
 }  // namespace tracebraid::symbols

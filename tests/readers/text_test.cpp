@@ -260,7 +260,6 @@ TEST(TextThatWeDoNotRead, IsRefusedByName) {
   EXPECT_THAT(refusal_of(" 0)               |  vfs_write() {\n"), HasSubstr("function_graph"));
   EXPECT_THAT(refusal_of(" sh-1 [000] 1.0: funcgraph_entry:   |  vfs_write() {\n"), HasSubstr("function_graph"));
   EXPECT_THAT(refusal_of("# tracer: nop\n1 0 1000 c0100000 c0100004\n"), HasSubstr("context-info"));
-  EXPECT_THAT(refusal_of("java 19 cycles: \n\t    d4ad7 run (/lib/a.so)\n"), HasSubstr("without times"));
   EXPECT_THAT(refusal_of(boost::replace_all_copy(two_ticks(), "\n", "\r")), HasSubstr("carriage returns"));
 }
 

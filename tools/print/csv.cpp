@@ -28,9 +28,13 @@ void add_formatted(LineTemplate& line, const std::string& path) {
 
 void add_field(LineTemplate& line, const FieldType& field, const std::string& path, const SymbolTable* symbols) {
   if (is_address(field) && symbols != nullptr) {
-    line.add_integer(path, [symbols, mask = shown_bits(field, 4)](std::uint64_t value, Appender& out) {
-      write_csv_string(symbol_at(*symbols, value).value_or(fmt::format("{:#x}", value & mask)), out);
-    });
+    const EventType* const type = &line.type();
+    line.add_other(
+        [symbols, mask = shown_bits(field, 4), address = Field<std::optional<std::uint64_t>>{{&type, 1}, path}](
+            const Event& event, Appender& out) {
+          if (const auto value = event[address])
+            write_csv_string(symbol_at(*symbols, event, *value).value_or(fmt::format("{:#x}", *value & mask)), out);
+        });
   } else if (is_address(field)) {
     // Other programs take a decimal of 20 digits for a real, and so merge addresses that differ.
     line.add_hex(path, 'a');
@@ -42,7 +46,7 @@ void add_field(LineTemplate& line, const FieldType& field, const std::string& pa
     field.encoding == Encoding::utf8 ? line.add_string(path, write_csv_string) : add_formatted<std::string>(line, path);
   } else {
     line.add_other([path, symbols](const Event& event, Appender& out) {
-      if (const auto value = event.find(path)) write_csv_string(json_of(*value, symbols), out);
+      if (const auto value = event.find(path)) write_csv_string(json_of(*value, symbols, &event), out);
     });
   }
 }

@@ -171,18 +171,18 @@ void add_json_object(LineTemplate& line, std::span<const Scope> scopes, JsonPlac
     std::string& text = scratch();
     JsonWriter json{text};
     JsonFields fields{json.begin_object(), true};
-    SymbolNamer namer{symbols, fields};
+    SymbolNamer namer{symbols, event, fields};
     for (const Scope scope : all) event.visit(scope, namer.visitor());
     json.end_object();
     write_in(place, text, out);
   });
 }
 
-std::string json_of(const Value& value, const SymbolTable* symbols) {
+std::string json_of(const Value& value, const SymbolTable* symbols, const Event* event) {
   std::string text;
   JsonWriter json{text};
   JsonFields fields{json, false};
-  value.visit(SymbolNamer{symbols, fields}.visitor());
+  event != nullptr ? value.visit(SymbolNamer{symbols, *event, fields}.visitor()) : value.visit(fields);
   return text;
 }
 

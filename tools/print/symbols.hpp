@@ -14,7 +14,8 @@ inline bool is_address(const FieldType& type) { return type.kind == Kind::intege
 class SymbolNamer final : public FieldVisitor {
  public:
   /// Without a table it changes nothing.
-  SymbolNamer(const SymbolTable* symbols, FieldVisitor& next) : symbols_{symbols}, next_{&next} {}
+  SymbolNamer(const SymbolTable* symbols, const Event& event, FieldVisitor& next)
+      : symbols_{symbols}, event_{&event}, next_{&next} {}
 
   /// The visitor to use: this one, or the next if there is no table.
   FieldVisitor& visitor() { return symbols_ != nullptr ? *this : *next_; }
@@ -28,6 +29,7 @@ class SymbolNamer final : public FieldVisitor {
 
  private:
   const SymbolTable* symbols_;
+  const Event* event_;
   FieldVisitor* next_;
 };
 

@@ -160,7 +160,7 @@ void add_text_fields(LineTemplate& line, const SymbolTable* symbols) {
   if (symbols != nullptr || !has_fixed_outline(line.type(), scopes)) {
     line.add_other([symbols](const Event& event, Appender& out) {
       TextFields fields{out};
-      event.visit(SymbolNamer{symbols, fields}.visitor());
+      event.visit(SymbolNamer{symbols, event, fields}.visitor());
     });
     return;
   }
