@@ -42,10 +42,9 @@ Sample Stacks::describe(const Event& event) {
 
 Sample Stacks::sample(const Event& event) {
   const Trace& trace = *event.tracefile().trace;
-  if (!trace.stacks) return {};
   auto& sampler = samplers_[trace.index];
-  if (!sampler) sampler = trace.stacks->sampler(traces_, trace);
-  Sample sample = sampler->sample(event);
+  if (!sampler && trace.stacks) sampler = trace.stacks->sampler(traces_, trace);
+  Sample sample = sampler ? sampler->sample(event) : Sample{};
   if (sample.stack != StackId::none)
     sample.stack = StackId{std::uint64_t{trace.index} << own_id_bits | static_cast<std::uint64_t>(sample.stack)};
   return sample;

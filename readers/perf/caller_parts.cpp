@@ -30,7 +30,7 @@ CallerParts::CallerParts(const Attribute& attribute, std::string_view sample, By
     constexpr std::uint64_t with_counters = 1U << 19;
     const std::uint64_t count = take_word();
     if ((attribute.branch_type & PERF_SAMPLE_BRANCH_HW_INDEX) != 0) take_word();
-    const std::string_view branches = take(count, 24);
+    const std::string_view branches = take(count, call_bytes);
     if ((attribute.branch_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0) calls = branches;
     if ((attribute.branch_type & with_counters) != 0) take(count, 8);
   }

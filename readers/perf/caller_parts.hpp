@@ -9,6 +9,8 @@ namespace tracebraid::perf {
 
 /// The parts of a sample that tell its callers. One that the sample lacks, or that does not fit in it, is empty.
 struct CallerParts {
+  static constexpr std::size_t call_bytes = 24;
+
   CallerParts(const Attribute& attribute, std::string_view sample, ByteOrder order);
 
   std::string_view chain;  ///< Words of 8 bytes.

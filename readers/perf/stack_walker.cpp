@@ -6,6 +6,9 @@
 
 #include "readers/symbols/unwinder.hpp"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 namespace tracebraid::perf {
 namespace {
 
@@ -29,34 +32,18 @@ const RegisterFile* register_file_of(std::string_view architecture) {
   return architecture == "aarch64" || architecture == "arm64" ? &arm : nullptr;
 }
 
+Context context_marked_by(std::uint64_t word) {
+  if (word == PERF_CONTEXT_KERNEL) return Context::kernel;
+  return word == PERF_CONTEXT_USER ? Context::user : Context::other;
+}
+
+Context context_of_sample(unsigned flags) {
+  const unsigned mode = flags & PERF_RECORD_MISC_CPUMODE_MASK;
+  if (mode == PERF_RECORD_MISC_KERNEL) return Context::kernel;
+  return mode == PERF_RECORD_MISC_USER ? Context::user : Context::other;
+}
+
 }  // namespace
-
-StackWalker::StackWalker(const Processes& processes, const symbols::Code& nowhere, symbols::StackTable& table,
-                         std::string_view architecture, ByteOrder order)
-    : processes_{&processes},
-      table_{&table},
-      nowhere_{table.location(nowhere, 0)},
-      architecture_{architecture},
-      order_{order} {}
-
-StackWalker::Known StackWalker::look_up(Context context, std::uint64_t address) {
-  if (context == Context::kernel)
-    return {processes_, address, 0, ~std::uint64_t{0}, table_->location(processes_->kernel(), address)};
-  const auto [mapping, since, until] = space_->find(address, time_);
-  return {space_, address, since, until,
-          mapping != nullptr ? table_->location(*mapping->code, address - mapping->begin + mapping->offset) : nowhere_};
-}
-
-inline const symbols::Location* StackWalker::locate(Context context, std::uint64_t address) {
-  const void* const space = context == Context::kernel ? static_cast<const void*>(processes_) : space_;
-  if (space == nullptr || context == Context::other) return nowhere_;
-  const std::uint64_t hash = (address ^ reinterpret_cast<std::uintptr_t>(space)) * 0x9E37'79B9'7F4A'7C15;
-  Known& known = known_[(hash >> 40) & (known_.size() - 1)];
-  if (known.address != address || known.space != space || time_ < known.since || time_ >= known.until) [[unlikely]] {
-    known = look_up(context, address);
-  }
-  return known.location;
-}
 
 Ending StackWalker::add_chain(const Attribute& attribute, std::string_view chain, Context context) {
   // The first address of each context is where it was left. The others are return addresses, and so lie past their
@@ -66,19 +53,18 @@ Ending StackWalker::add_chain(const Attribute& attribute, std::string_view chain
   for (std::size_t offset = 0; offset < chain.size(); offset += 8) {
     const auto word = load<std::uint64_t>(&chain[offset], order_);
     if (word >= PERF_CONTEXT_MAX) {
-      context = Context::other;
-      if (word == PERF_CONTEXT_KERNEL) context = Context::kernel;
-      if (word == PERF_CONTEXT_USER) context = Context::user;
+      context = context_marked_by(word);
       back = 0;
       continue;
     }
     ++depth;
     if (word == 0) continue;
-    const symbols::Location* const location = locate(context, word - std::exchange(back, 1));
+    const symbols::Location* const location = locator_.locate(context, word - std::exchange(back, 1));
     // A register that is no frame pointer can lead through any amount of data.
-    if (location != nowhere_ || locations_.empty() || locations_.back() != nowhere_) locations_.push_back(location);
+    if (location != locator_.nowhere() || locations_.empty() || locations_.back() != locator_.nowhere())
+      locations_.push_back(location);
   }
-  if (depth == attribute.most_frames && !locations_.empty() && locations_.back() != nowhere_)
+  if (depth == attribute.most_frames && !locations_.empty() && locations_.back() != locator_.nowhere())
     return Ending::tracer_depth;
   return context == Context::user ? Ending::frame_pointers : Ending::unremarkable;
 }
@@ -98,55 +84,78 @@ Ending StackWalker::unwind(const Attribute& attribute, const CallerParts& parts)
   // Kernel threads that serve a process have its registers, all zero.
   if (unwinder.address() == 0) return Ending::unremarkable;
 
-  locations_.push_back(locate(Context::user, unwinder.address()));
+  locations_.push_back(locator_.locate(Context::user, unwinder.address()));
   if (parts.register_abi != PERF_SAMPLE_REGS_ABI_64) return Ending::processor;
   while (locations_.size() <= limits::stack_depth.most) {
-    const symbols::Location& location = *locations_.back();
+    const symbols::Location& location = *locator_.locate_exactly(unwinder.address());
     const auto& rule = location.unwind_rule();
     if (!rule && location.code->is_missing()) return Ending::no_rule;
     const Step step = rule ? unwinder.step(*rule) : unwinder.step_by_frame_pointer();
     if (step == Step::outermost) break;
     if (step != Step::done)
       return step == Step::past_copy && !parts.is_stack_whole ? Ending::stack_copy : Ending::no_rule;
-    const symbols::Location* const caller = locate(Context::user, unwinder.address());
-    if (caller == nowhere_) return Ending::no_rule;
+    const symbols::Location* const caller = locator_.locate(Context::user, unwinder.address());
+    if (caller == locator_.nowhere()) return Ending::no_rule;
     locations_.push_back(caller);
   }
   return Ending::unremarkable;
 }
 
-StackId StackWalker::walk(const Attribute& attribute, std::string_view sample, unsigned flags, std::int32_t pid,
-                          std::uint64_t time) {
-  space_ = processes_->spaces().of(pid, time);
-  time_ = time;
-  locations_.clear();
-  const unsigned mode = flags & PERF_RECORD_MISC_CPUMODE_MASK;
-  Context context = mode == PERF_RECORD_MISC_KERNEL ? Context::kernel : Context::other;
-  if (mode == PERF_RECORD_MISC_USER) context = Context::user;
+/// The processor's list takes the place of the user's part of the chain, all but its first address.
+void StackWalker::add_calls(std::string_view calls) {
+  const auto is_in_user = [](const symbols::Location* location) { return !location->code->module().is_kernel; };
+  if (const auto first = std::ranges::find_if(locations_, is_in_user); first != locations_.end()) {
+    locations_.erase(first + 1, locations_.end());
+  } else {
+    locations_.push_back(locator_.locate(Context::user, load<std::uint64_t>(&calls[8], order_)));
+  }
+  for (std::size_t offset = 0; offset < calls.size(); offset += CallerParts::call_bytes)
+    locations_.push_back(locator_.locate(Context::user, load<std::uint64_t>(&calls[offset], order_)));
+}
 
-  const CallerParts parts{attribute, sample, order_};
+StackId StackWalker::read_stack(const Attribute& attribute, std::string_view sample, const CallerParts& parts,
+                                Context context) {
+  locations_.clear();
   Ending ending = add_chain(attribute, parts.chain, context);
   const bool has_user_part = ending == Ending::frame_pointers && !locations_.empty();
   if (!has_user_part && !parts.registers.empty() && (attribute.sample_type & PERF_SAMPLE_STACK_USER) != 0)
     ending = unwind(attribute, parts);
   if (locations_.empty() && attribute.ip_offset != 0) {
-    locations_.push_back(locate(context, load<std::uint64_t>(&sample[attribute.ip_offset], order_)));
+    locations_.push_back(locator_.locate(context, load<std::uint64_t>(&sample[attribute.ip_offset], order_)));
     if (ending == Ending::frame_pointers) ending = Ending::unremarkable;
   }
   if (!parts.calls.empty()) {
-    // The processor's list takes the place of the user's part of the chain, all but its first address.
-    const auto is_in_user = [](const symbols::Location* location) { return !location->code->module().is_kernel; };
-    const auto first = std::ranges::find_if(locations_, is_in_user);
-    if (first != locations_.end()) {
-      locations_.erase(first + 1, locations_.end());
-    } else {
-      locations_.push_back(locate(Context::user, load<std::uint64_t>(&parts.calls[8], order_)));
-    }
-    for (std::size_t offset = 0; offset < parts.calls.size(); offset += 24)
-      locations_.push_back(locate(Context::user, load<std::uint64_t>(&parts.calls[offset], order_)));
+    add_calls(parts.calls);
     ending = Ending::unremarkable;
   }
   return table_->intern(locations_, ending, recent_);
+}
+
+// Samples repeat few lists of callers, and differ mostly in where they are within the innermost function. So only that
+// address is located, and the rest of the chain is known by its digest.
+StackId StackWalker::walk(const Attribute& attribute, std::string_view sample, unsigned flags,
+                          const symbols::AddressSpace* space, std::uint64_t time) {
+  constexpr std::size_t most_chains = 1U << 20;
+  locator_.enter(space, time);
+  const CallerParts parts{attribute, sample, order_};
+  const bool is_only_chain = parts.chain.size() >= 16 && parts.registers.empty() && parts.calls.empty();
+  const std::uint64_t mark = is_only_chain ? load<std::uint64_t>(parts.chain.data(), order_) : 0;
+  const std::uint64_t first = is_only_chain ? load<std::uint64_t>(&parts.chain[8], order_) : 0;
+  if (mark < PERF_CONTEXT_MAX || first == 0 || first >= PERF_CONTEXT_MAX)
+    return read_stack(attribute, sample, parts, context_of_sample(flags));
+
+  const auto innermost = reinterpret_cast<std::uintptr_t>(locator_.locate(context_marked_by(mark), first));
+  const XXH128_hash_t callers = XXH3_128bits(parts.chain.data() + 16, parts.chain.size() - 16);
+  const std::array<std::uint64_t, 6> all{
+      callers.low64, callers.high64, mark, innermost, reinterpret_cast<std::uintptr_t>(space), attribute.most_frames};
+  const XXH128_hash_t hash = XXH3_128bits(all.data(), sizeof all);
+  if (by_chain_.size() == most_chains) by_chain_.clear();
+  KnownChain& known = by_chain_[{hash.low64, hash.high64}];
+  if (!known.validity.holds_at(time)) {
+    known.stack = read_stack(attribute, sample, parts, Context::other);
+    known.validity = locator_.validity();
+  }
+  return known.stack;
 }
 
 }  // namespace tracebraid::perf

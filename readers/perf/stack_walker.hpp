@@ -5,49 +5,47 @@
 #include <vector>
 
 #include "readers/perf/caller_parts.hpp"
-#include "readers/perf/processes.hpp"
-#include "readers/symbols/stack_table.hpp"
+#include "readers/perf/locator.hpp"
 
 namespace tracebraid::perf {
 
 /// Turns samples into stacks, for one thread. Its arguments must outlive it.
 class StackWalker {
  public:
-  /// `nowhere` stands for all addresses at which nothing is mapped.
-  StackWalker(const Processes& processes, const symbols::Code& nowhere, symbols::StackTable& table,
-              std::string_view architecture, ByteOrder order);
+  StackWalker(Locator locator, symbols::StackTable& table, std::string_view architecture, ByteOrder order)
+      : locator_{std::move(locator)}, table_{&table}, architecture_{architecture}, order_{order} {}
 
-  /// `flags` are those of the sample's header.
-  StackId walk(const Attribute& attribute, std::string_view sample, unsigned flags, std::int32_t pid,
+  /// `flags` are those of the sample's header, and `space`, which may be null, is that of its process.
+  StackId walk(const Attribute& attribute, std::string_view sample, unsigned flags, const symbols::AddressSpace* space,
                std::uint64_t time);
 
  private:
-  struct Known {
-    const void* space = nullptr;
-    std::uint64_t address = 0;
-    std::uint64_t since = 0;
-    std::uint64_t until = 0;
-    const symbols::Location* location = nullptr;
-  };
-  enum class Context : std::uint8_t { kernel, user, other };
+  /// 128 bits, so that equal digests can be taken for equal chains.
+  struct Digest {
+    std::uint64_t low, high;
 
-  const symbols::Location* locate(Context context, std::uint64_t address);
-  Known look_up(Context context, std::uint64_t address);
+    bool operator==(const Digest&) const = default;
+  };
+  struct KnownChain {
+    StackId stack = StackId::none;
+    symbols::Validity validity{.until = 0};
+  };
+  struct DigestHash {
+    std::size_t operator()(const Digest& digest) const { return digest.low; }
+  };
+
+  StackId read_stack(const Attribute& attribute, std::string_view sample, const CallerParts& parts, Context context);
   symbols::Ending add_chain(const Attribute& attribute, std::string_view chain, Context context);
+  void add_calls(std::string_view calls);
   symbols::Ending unwind(const Attribute& attribute, const CallerParts& parts);
 
-  const Processes* processes_;
+  Locator locator_;
   symbols::StackTable* table_;
-  const symbols::Location* nowhere_;
   std::string_view architecture_;
   ByteOrder order_;
-  std::vector<Known> known_ = std::vector<Known>(1U << 14);  ///< The last address with each hash.
+  absl::flat_hash_map<Digest, KnownChain, DigestHash> by_chain_;
   symbols::StackTable::Recent recent_;
-
-  // Of the sample that is being walked.
-  const symbols::AddressSpace* space_ = nullptr;
-  std::uint64_t time_ = 0;
-  std::vector<const symbols::Location*> locations_;
+  std::vector<const symbols::Location*> locations_;  ///< Of the sample that is being walked.
 };
 
 }  // namespace tracebraid::perf

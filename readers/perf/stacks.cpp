@@ -21,12 +21,10 @@ struct Origin {
   std::uint64_t time = ~std::uint64_t{1};  ///< Without times, all that was ever mapped is there.
 };
 
-Sample describe_sample(const SampleDecoder& decoder, const StoredSample& stored, const Origin& origin) {
-  Sample sample = decoder.threads().describe(origin.pid, origin.tid, origin.time);
+std::uint64_t weight_of(const StoredSample& stored, ByteOrder order) {
   const unsigned offset = stored.attribute->period_offset;
-  sample.weight = offset != 0 ? load<std::uint64_t>(&stored.bytes[offset], decoder.recording().order)
-                              : std::max<std::uint64_t>(stored.attribute->period, 1);
-  return sample;
+  return offset != 0 ? load<std::uint64_t>(&stored.bytes[offset], order)
+                     : std::max<std::uint64_t>(stored.attribute->period, 1);
 }
 
 class PerfStacks final : public symbols::TabledStacks, public SymbolTable {
@@ -39,7 +37,11 @@ class PerfStacks final : public symbols::TabledStacks, public SymbolTable {
 
   [[nodiscard]] Sample describe(const Event& event) const override {
     const auto stored = decoder_->sample_of(event);
-    return stored ? describe_sample(*decoder_, *stored, {*stored, decoder_->recording().order}) : Sample{};
+    if (!stored) return {};
+    const Origin origin{*stored, decoder_->recording().order};
+    Sample sample = decoder_->threads().describe(origin.pid, origin.tid, origin.time);
+    sample.weight = weight_of(*stored, decoder_->recording().order);
+    return sample;
   }
 
   [[nodiscard]] std::optional<StackKind> kind_of(const EventType& type) const override {
@@ -62,7 +64,7 @@ class PerfStacks final : public symbols::TabledStacks, public SymbolTable {
     const auto sample = decoder_->sample_of(event);
     if (!sample) return find(address);
     const Origin origin{*sample, decoder_->recording().order};
-    const symbols::AddressSpace* const space = processes_.spaces().of(origin.pid, origin.time);
+    const symbols::AddressSpace* const space = processes_.spaces().of(origin.pid, origin.time).first;
     const symbols::Mapping* const mapping = space != nullptr ? space->find(address, origin.time).mapping : nullptr;
     return mapping != nullptr ? mapping->code->symbol(address - mapping->begin + mapping->offset) : find(address);
   }
@@ -72,23 +74,45 @@ class PerfStacks final : public symbols::TabledStacks, public SymbolTable {
    public:
     PerfSampler(const PerfStacks& source, const Trace& trace)
         : decoder_{source.decoder_.get()},
+          spaces_{&source.processes_.spaces()},
           order_{decoder_->recording().order},
-          walker_{source.processes_, source.nowhere_, source.table, trace.architecture, order_} {}
+          walker_{{source.processes_, source.nowhere_, source.table}, source.table, trace.architecture, order_} {}
 
     Sample sample(const Event& event) override {
       const auto stored = decoder_->sample_of(event);
       if (!stored) return {};
       const auto& [attribute, bytes, flags] = *stored;
       const Origin origin{*stored, order_};
-      Sample sample = describe_sample(*decoder_, *stored, origin);
-      if (attribute->tells_code()) sample.stack = walker_.walk(*attribute, bytes, flags, origin.pid, origin.time);
-      return sample;
+      const SeenThread& thread = thread_of(origin);
+      const StackId stack =
+          attribute->tells_code() ? walker_.walk(*attribute, bytes, flags, thread.space, origin.time) : StackId::none;
+      return {stack, weight_of(*stored, order_), thread.sample.tid, thread.sample.pid, thread.sample.comm};
     }
 
    private:
+    struct SeenThread {
+      std::int32_t pid = 0;
+      std::int32_t tid = 0;
+      const symbols::AddressSpace* space = nullptr;
+      symbols::Validity validity{.until = 0};
+      Sample sample{};
+    };
+
+    const SeenThread& thread_of(const Origin& origin) {
+      const auto [pid, tid, time] = origin;
+      SeenThread& seen = seen_[static_cast<std::uint32_t>(tid) % seen_.size()];
+      if (seen.tid == tid && seen.pid == pid && seen.validity.holds_at(time)) return seen;
+      const auto [space, validity] = spaces_->of(pid, time);
+      seen = {pid, tid, space, validity, decoder_->threads().describe(pid, tid, time)};
+      seen.validity.narrow(decoder_->threads().validity_of_name(tid, time));
+      return seen;
+    }
+
     const SampleDecoder* decoder_;
+    const symbols::AddressSpaces* spaces_;
     ByteOrder order_;
     StackWalker walker_;
+    std::array<SeenThread, 64> seen_{};
   };
 
   std::shared_ptr<const SampleDecoder> decoder_;

@@ -55,12 +55,22 @@ std::optional<std::int32_t> ThreadTable::in_kernel(std::optional<std::int32_t> t
   return found == threads_.end() ? std::nullopt : found->second.kernel_tid;
 }
 
-std::string_view ThreadTable::name_at(std::int32_t tid, std::uint64_t time) const {
+auto ThreadTable::names_around(std::int32_t tid, std::uint64_t time) const -> std::pair<Names, Names> {
   const auto found = threads_.find(tid);
   if (found == threads_.end()) return {};
   const auto& names = found->second.names;
   const auto later = std::ranges::upper_bound(names, time, {}, [](const auto& name) { return name.first; });
-  return later != names.begin() ? later[-1].second : std::string_view{};
+  return {{names.begin(), later}, {later, names.end()}};
+}
+
+std::string_view ThreadTable::name_at(std::int32_t tid, std::uint64_t time) const {
+  const Names before = names_around(tid, time).first;
+  return before.empty() ? std::string_view{} : before.back().second;
+}
+
+symbols::Validity ThreadTable::validity_of_name(std::int32_t tid, std::uint64_t time) const {
+  const auto [before, after] = names_around(tid, time);
+  return {before.empty() ? 0 : before.back().first, after.empty() ? ~std::uint64_t{0} : after.front().first};
 }
 
 Sample ThreadTable::describe(std::int32_t pid, std::int32_t tid, std::uint64_t time) const {

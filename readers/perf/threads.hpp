@@ -8,6 +8,8 @@
 #include <tracebraid/stack_source.hpp>
 #include <vector>
 
+#include "readers/symbols/validity.hpp"
+
 namespace tracebraid::perf {
 
 /// The thread of a sample.
@@ -37,6 +39,7 @@ class ThreadTable {
   [[nodiscard]] std::optional<std::int32_t> in_kernel(std::optional<std::int32_t> tid) const;
   /// The thread's name at that time, or nothing.
   [[nodiscard]] std::string_view name_at(std::int32_t tid, std::uint64_t time) const;
+  [[nodiscard]] symbols::Validity validity_of_name(std::int32_t tid, std::uint64_t time) const;
   [[nodiscard]] Sample describe(std::int32_t pid, std::int32_t tid, std::uint64_t time) const;
 
  private:
@@ -52,6 +55,10 @@ class ThreadTable {
     std::vector<std::pair<std::uint64_t, std::string>> names{};  ///< Each from a time on.
   };
 
+  using Names = std::span<const std::pair<std::uint64_t, std::string>>;
+
+  /// A thread's names up to a time, and after it.
+  [[nodiscard]] std::pair<Names, Names> names_around(std::int32_t tid, std::uint64_t time) const;
   Thread& thread_in(std::int32_t pid, std::int32_t tid);
 
   absl::flat_hash_map<std::int32_t, Thread> threads_;

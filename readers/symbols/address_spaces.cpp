@@ -30,11 +30,11 @@ AddressSpace::Found AddressSpace::find_own(std::uint64_t address, std::uint64_t 
   if (after == bounds.begin()) return found;
   for (std::size_t node = bounds.size() + (after - bounds.begin()) - 1; node != 0; node /= 2) {
     const auto later = std::ranges::upper_bound(nodes[node], time, {}, &Mapping::time);
-    if (later != nodes[node].end()) found.until = std::min(found.until, (*later)->time);
+    if (later != nodes[node].end()) found.validity.narrow({.until = (*later)->time});
     // Mappings lie in the order in which they were made.
     if (later != nodes[node].begin()) found.mapping = std::max(found.mapping, later[-1], std::less{});
   }
-  if (found.mapping != nullptr) found.since = found.mapping->time;
+  if (found.mapping != nullptr) found.validity.since = found.mapping->time;
   return found;
 }
 
@@ -59,7 +59,7 @@ void AddressSpaces::add_mapping(std::int64_t pid, const Mapping& mapping) {
 }
 
 void AddressSpaces::add_fork(std::uint64_t time, std::int64_t pid, std::int64_t parent_pid) {
-  const AddressSpace* const parent = of(parent_pid, time);
+  const AddressSpace* const parent = of(parent_pid, time).first;
   AddressSpace& child = start(time, pid);
   if (parent == nullptr) return;
   // Passing over a parent that has mapped nothing itself keeps a long line of forks quick to search.
@@ -68,11 +68,14 @@ void AddressSpaces::add_fork(std::uint64_t time, std::int64_t pid, std::int64_t 
   child.forked_at_ = is_bare ? parent->forked_at_ : time;
 }
 
-const AddressSpace* AddressSpaces::of(std::int64_t pid, std::uint64_t time) const {
+std::pair<const AddressSpace*, Validity> AddressSpaces::of(std::int64_t pid, std::uint64_t time) const {
   const auto known = by_pid_.find(pid);
-  if (known == by_pid_.end()) return nullptr;
+  if (known == by_pid_.end()) return {};
   const auto later = std::ranges::upper_bound(known->second, time, {}, &AddressSpace::since_);
-  return later == known->second.begin() ? nullptr : later[-1];
+  const AddressSpace* const space = later != known->second.begin() ? later[-1] : nullptr;
+  Validity validity{.since = space != nullptr ? space->since_ : 0};
+  if (later != known->second.end()) validity.until = (*later)->since_;
+  return {space, validity};
 }
 
 }  // namespace tracebraid::symbols

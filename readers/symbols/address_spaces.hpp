@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "readers/symbols/lazy.hpp"
+#include "readers/symbols/validity.hpp"
 
 namespace tracebraid::symbols {
 
@@ -26,9 +27,7 @@ class AddressSpace {
  public:
   struct Found {
     const Mapping* mapping = nullptr;
-    /// The answer is the same at all times from `since` to before `until`.
-    std::uint64_t since = 0;
-    std::uint64_t until = ~std::uint64_t{0};
+    Validity validity{};
   };
 
   [[nodiscard]] Found find(std::uint64_t address, std::uint64_t time) const;
@@ -61,8 +60,8 @@ class AddressSpaces {
   void add_fork(std::uint64_t time, std::int64_t pid, std::int64_t parent_pid);
   void add_exec(std::uint64_t time, std::int64_t pid) { start(time, pid); }
 
-  /// Null if nothing is known of the process at that time.
-  [[nodiscard]] const AddressSpace* of(std::int64_t pid, std::uint64_t time) const;
+  /// The space is null if nothing is known of the process at that time.
+  [[nodiscard]] std::pair<const AddressSpace*, Validity> of(std::int64_t pid, std::uint64_t time) const;
 
  private:
   AddressSpace& start(std::uint64_t time, std::int64_t pid);

@@ -43,6 +43,10 @@ std::unique_ptr<ElfFile> embedded_symbols(const ElfFile& binary) {
   return nullptr;
 }
 
+bool holds_dwarf(const ElfFile& file) {
+  return file.section(".debug_info") != nullptr || file.section(".zdebug_info") != nullptr;
+}
+
 Module module_of(const FileIdentity& identity) {
   Module module = module_at(identity.path);
   module.build_id = identity.build_id;
@@ -62,10 +66,19 @@ class Binary final : public Code {
     return SymbolTable::Symbol{demangled(found->value), module().name, *address - found->begin};
   }
 
+  [[nodiscard]] std::uint64_t first_alike(std::uint64_t offset) const override {
+    return has_dwarf() ? offset : Code::first_alike(offset);
+  }
+
+  [[nodiscard]] bool prepare() const override {
+    if (has_dwarf() && !is_preparing_.test_and_set()) static_cast<void>(debug_info());
+    return !has_dwarf() || debug_info_.if_made() != nullptr;
+  }
+
   [[nodiscard]] std::vector<Frame> frames(std::uint64_t offset) const override {
     std::vector<Frame> frames = Code::frames(offset);
     const auto address = address_of(offset);
-    if (!address || !debug_info()) return frames;
+    if (!address || !has_dwarf() || !debug_info()) return frames;
     std::unique_lock lock{mutex_};
     const auto functions = debug_info()->functions_at(*address);
     lock.unlock();
@@ -111,14 +124,17 @@ class Binary final : public Code {
   [[nodiscard]] std::unique_ptr<ElfFile> open() const { return search_->binary(identity_).file; }
 
   [[nodiscard]] std::unique_ptr<ElfFile> open_with_dwarf() const {
-    const auto has_dwarf = [](const ElfFile& file) {
-      return std::ranges::any_of(std::array{".debug_info", ".zdebug_info"},
-                                 [&file](const char* name) { return file.section(name) != nullptr; });
-    };
     auto file = open();
-    if (!file || has_dwarf(*file)) return file;
+    if (!file || holds_dwarf(*file)) return file;
     auto separate = search_->debug_file(*file, identity_.path);
     return separate ? std::move(separate) : std::move(file);
+  }
+
+  [[nodiscard]] bool has_dwarf() const {
+    return has_dwarf_.get([this] {
+      const auto file = open_with_dwarf();
+      return file && holds_dwarf(*file);
+    });
   }
 
   [[nodiscard]] const Outline& outline() const {
@@ -181,6 +197,8 @@ class Binary final : public Code {
   Counting counting_;
   Lazy<Outline> outline_;
   Lazy<Symbols> symbols_;
+  Lazy<bool> has_dwarf_;
+  mutable std::atomic_flag is_preparing_;
   Lazy<std::unique_ptr<DebugInfo>> debug_info_;
   Lazy<CallFrames> eh_frame_, debug_frame_;
   mutable std::mutex mutex_;  ///< For `names_`, and for libdw, which fills its own tables as it is asked.

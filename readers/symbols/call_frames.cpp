@@ -43,7 +43,7 @@ CallFrames::CallFrames(std::unique_ptr<ElfFile> file, Section section) : file_{s
     own_table_ = {elfutils().dwarf_getcfi_elf(file_->handle()), elfutils().dwarf_cfi_end};
     table_ = own_table_.get();
   } else if (file_->section(".debug_frame") != nullptr || file_->section(".zdebug_frame") != nullptr) {
-    dwarf_ = read_dwarf(*file_);
+    dwarf_ = read_dwarf(*file_, {".debug_frame"});
     table_ = elfutils().dwarf_getcfi(dwarf_.get());
   }
   file_->close_descriptor();

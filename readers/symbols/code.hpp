@@ -32,6 +32,11 @@ class Code {
   // Addresses are those of `Frame::address`.
 
   [[nodiscard]] virtual std::optional<SymbolTable::Symbol> symbol(std::uint64_t /*address*/) const { return {}; }
+  /// The start of the function, if nothing is known that tells its addresses apart; otherwise the address itself.
+  /// Stacks hold these, which makes several times fewer of them.
+  [[nodiscard]] virtual std::uint64_t first_alike(std::uint64_t address) const;
+  /// Reads what `frames` needs, unless another thread is at it. Returns whether `frames` can now do without waiting.
+  [[nodiscard]] virtual bool prepare() const { return true; }
   /// Outermost first, and never empty.
   [[nodiscard]] virtual std::vector<Frame> frames(std::uint64_t address) const;
   [[nodiscard]] virtual std::optional<UnwindRule> unwind_rule(std::uint64_t /*address*/) const { return {}; }

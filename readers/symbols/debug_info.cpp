@@ -77,26 +77,38 @@ void set_call_site(Dwarf_Die unit, Dwarf_Die inlined, DebugInfo::Function& calle
   caller.line = static_cast<std::uint32_t>(number_in(inlined, DW_AT_call_line).value_or(0));
 }
 
+DwarfHandle read_names_and_lines(ElfFile& file) {
+  return read_dwarf(file, {".debug_info", ".debug_abbrev", ".debug_addr", ".debug_line", ".debug_str", ".debug_ranges",
+                           ".debug_rnglists"});
+}
+
 }  // namespace
 
-DwarfHandle read_dwarf(const ElfFile& file) {
-  return {elfutils().dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr), elfutils().dwarf_end};
+// libdw would read and expand every section, though most of a debug file is about variables.
+DwarfHandle read_dwarf(ElfFile& file, std::initializer_list<std::string_view> wanted) {
+  for (const ElfFile::Section& section : file.sections()) {
+    if (!section.name.starts_with(".debug_")) continue;
+    const bool is_wanted =
+        std::ranges::any_of(wanted, [&section](std::string_view start) { return section.name.starts_with(start); });
+    if (!is_wanted || !file.expand(section)) ElfFile::hide(section);
+  }
+  DwarfHandle dwarf{elfutils().dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr), elfutils().dwarf_end};
+  file.close_descriptor();
+  return dwarf;
 }
 
 DebugInfo::DebugInfo(std::unique_ptr<ElfFile> file, const FindShared& find_shared)
-    : file_{std::move(file)}, dwarf_{read_dwarf(*file_)} {
+    : file_{std::move(file)}, dwarf_{read_names_and_lines(*file_)} {
   const Elfutils& api = elfutils();
-  file_->close_descriptor();
   if (!dwarf_) return;
   const char* name = nullptr;
   const void* id = nullptr;
   if (const auto size = api.dwelf_dwarf_gnu_debugaltlink(dwarf_.get(), &name, &id); size != 0) {
     if (size > 0)
       shared_file_ = find_shared(name, build_id_text({static_cast<const char*>(id), static_cast<std::size_t>(size)}));
-    if (shared_file_) shared_ = read_dwarf(*shared_file_);
+    if (shared_file_) shared_ = read_names_and_lines(*shared_file_);
     // libdw would otherwise look for it too, and take any file of that name.
     if (!shared_) return;
-    shared_file_->close_descriptor();
     api.dwarf_setalt(dwarf_.get(), shared_.get());
   }
   // Not every compiler writes `.debug_aranges`.

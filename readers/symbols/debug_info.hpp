@@ -12,8 +12,9 @@
 namespace tracebraid::symbols {
 
 using DwarfHandle = std::unique_ptr<Dwarf, int (*)(Dwarf*)>;
-/// Null if the file has no DWARF.
-DwarfHandle read_dwarf(const ElfFile& file);
+/// Reads the sections that start with one of `wanted`, such as ".debug_line", and closes the file's descriptor. Null if
+/// the file has no DWARF.
+DwarfHandle read_dwarf(ElfFile& file, std::initializer_list<std::string_view> wanted);
 
 /// A binary's DWARF: lines, and inlined functions. Only one thread may use it at a time.
 class DebugInfo {

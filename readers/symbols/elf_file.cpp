@@ -1,14 +1,35 @@
 #include "readers/symbols/elf_file.hpp"
 
 #include <fcntl.h>
+#include <isa-l/igzip_lib.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "readers/symbols/build_id.hpp"
 
 namespace tracebraid::symbols {
+namespace {
+
+/// libelf's own way takes about three times as long, and does not know zstd.
+bool expand_section(unsigned codec, std::string_view packed, std::span<std::uint8_t> into) {
+  constexpr unsigned zstd_codec = 2;
+  if (codec == zstd_codec)
+    return ZSTD_decompress(into.data(), into.size(), packed.data(), packed.size()) == into.size();
+  const auto state = std::make_unique<inflate_state>();
+  isal_inflate_init(state.get());
+  state->crc_flag = ISAL_ZLIB;
+  state->next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(packed.data()));
+  state->avail_in = static_cast<std::uint32_t>(packed.size());
+  state->next_out = into.data();
+  state->avail_out = static_cast<std::uint32_t>(into.size());
+  return codec == ELFCOMPRESS_ZLIB && isal_inflate_stateless(state.get()) == ISAL_DECOMP_OK && state->avail_out == 0;
+}
+
+}  // namespace
 
 std::string_view ElfFile::Section::bytes() const {
   const Elf_Data* const contents = data();
@@ -78,6 +99,33 @@ const ElfFile::Section* ElfFile::section(std::string_view name) const {
 std::string_view ElfFile::string_at(std::size_t section_number, std::size_t offset) const {
   const char* const text = elfutils().elf_strptr(elf_, section_number, offset);
   return text != nullptr ? text : "";
+}
+
+bool ElfFile::expand(const Section& section) {
+  // DWARF shrinks to about a third, and its usual offsets have 32 bits.
+  constexpr std::uint64_t most_ratio = 1000;
+  GElf_Shdr header = section.header;
+  if ((header.sh_flags & SHF_COMPRESSED) == 0) return true;
+  GElf_Chdr compression;
+  const std::size_t skipped_bytes = header_.e_ident[EI_CLASS] == ELFCLASS64 ? sizeof(Elf64_Chdr) : sizeof(Elf32_Chdr);
+  const std::string_view packed = section.bytes();
+  if (packed.size() < skipped_bytes || elfutils().gelf_getchdr(section.handle, &compression) == nullptr) return false;
+  const std::size_t size_bytes = compression.ch_size;
+  if (size_bytes > ~std::uint32_t{0} || size_bytes / most_ratio > packed.size()) return false;
+  auto bytes = std::make_unique_for_overwrite<std::uint8_t[]>(size_bytes);
+  if (!expand_section(compression.ch_type, packed.substr(skipped_bytes), {bytes.get(), size_bytes})) return false;
+  Elf_Data& data = *section.data();
+  data.d_buf = expanded_.emplace_back(std::move(bytes)).get();
+  data.d_size = header.sh_size = size_bytes;
+  data.d_type = ELF_T_BYTE;
+  header.sh_flags &= ~std::uint64_t{SHF_COMPRESSED};
+  return elfutils().gelf_update_shdr(section.handle, &header) != 0;
+}
+
+void ElfFile::hide(const Section& section) {
+  GElf_Shdr header = section.header;
+  header.sh_type = SHT_NOBITS;
+  elfutils().gelf_update_shdr(section.handle, &header);
 }
 
 void ElfFile::close_descriptor() {

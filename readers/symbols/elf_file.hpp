@@ -52,6 +52,12 @@ class ElfFile {
   [[nodiscard]] const Section* section(std::string_view name) const;
   [[nodiscard]] std::string_view string_at(std::size_t section_number, std::size_t offset) const;
 
+  // These change what libelf shows of a section, and not the file.
+
+  /// Returns false if it is compressed, and damaged or past a limit.
+  bool expand(const Section& section);
+  static void hide(const Section& section);
+
   /// A profile can hold more binaries than a process may keep open. What has been read stays valid.
   void close_descriptor();
 
@@ -60,6 +66,7 @@ class ElfFile {
 
   int descriptor_ = -1;
   std::string bytes_;
+  std::vector<std::unique_ptr<std::uint8_t[]>> expanded_;
   Elf* elf_ = nullptr;
   GElf_Ehdr header_{};
   std::vector<Section> sections_;

@@ -19,6 +19,8 @@ class Lazy {
     }
     return *value_;
   }
+  /// Null until then.
+  [[nodiscard]] T* if_made() const { return is_made_.load(std::memory_order_acquire) ? &*value_ : nullptr; }
 
  private:
   mutable std::atomic<bool> is_made_ = false;

@@ -43,11 +43,11 @@ class LttngPrograms final : public SymbolTable {
 
   [[nodiscard]] std::optional<Symbol> find_for(const Event& event, std::uint64_t address) const override {
     const Loaded& loaded = *loaded_.get([&] { return load(*event.tracefile().trace); });
-    const AddressSpace* const space = loaded.spaces.of(event[loaded.pid].value_or(0), stamp_of(event));
+    const AddressSpace* const space = loaded.spaces.of(event[loaded.pid].value_or(0), stamp_of(event)).first;
     if (space == nullptr) return std::nullopt;
     // A library is listed only after its constructors have run.
     AddressSpace::Found found = space->find(address, stamp_of(event));
-    if (found.mapping == nullptr) found = space->find(address, found.until);
+    if (found.mapping == nullptr) found = space->find(address, found.validity.until);
     return found.mapping != nullptr ? found.mapping->code->symbol(address - found.mapping->begin) : std::nullopt;
   }
 

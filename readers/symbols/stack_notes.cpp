@@ -12,10 +12,10 @@ namespace tracebraid::symbols {
 namespace {
 
 bool starts_threads(const Frame& frame) {
-  constexpr std::array functions{"main",           "_start",        "start_thread", "runtime.goexit.abi0",
-                                 "runtime.goexit", "runtime.mstart"};
-  constexpr std::array libraries{"libc.so", "libc-", "libpthread", "libstdc++", "ld-"};
-  const auto is_in = [&frame](const char* name) { return frame.module->name.starts_with(name); };
+  constexpr std::array<std::string_view, 6> functions{
+      "main", "_start", "start_thread", "runtime.goexit.abi0", "runtime.goexit", "runtime.mstart"};
+  constexpr std::array<std::string_view, 5> libraries{"libc.so", "libc-", "libpthread", "libstdc++", "ld-"};
+  const auto is_in = [&frame](std::string_view name) { return frame.module->name.starts_with(name); };
   return std::ranges::count(functions, frame.function) != 0 || std::ranges::any_of(libraries, is_in);
 }
 
@@ -87,7 +87,7 @@ std::vector<std::string> StackTable::notes(std::span<const StackCount> used) con
     total += count;
     const bool may_be_whole = one.ending == Ending::frame_pointers || one.ending == Ending::unknown;
     if (!may_be_whole || seems_cut(one.locations)) cut[one.ending] += count;
-    for (const Location* location : one.locations) {
+    for (const Location* location : std::span{one.locations}.subspan(one.surely_named)) {
       if (!location->frames().front().is_named) unnamed[location->code] += count;
     }
   }

@@ -39,8 +39,12 @@ const StackTable::Stack& StackTable::find_or_add(std::size_t hash, std::span<con
   };
   if (stacks_.size() >= limits::distinct_stacks.most) refuse(limits::distinct_stacks);
   if (frame_count_ + locations.size() > limits::stack_frames.most) refuse(limits::stack_frames);
+  const auto unnamed = std::ranges::find_if_not(locations, &Location::is_known_to_be_named);
   frame_count_ += locations.size();
-  stacks_.push_back({{locations.begin(), locations.end()}, ending, StackId{stacks_.size() + 1}});
+  stacks_.push_back({{locations.begin(), locations.end()},
+                     ending,
+                     StackId{stacks_.size() + 1},
+                     static_cast<std::size_t>(unnamed - locations.begin())});
   return *(by_hash_[hash] = &stacks_.back());
 }
 

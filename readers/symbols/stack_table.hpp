@@ -21,6 +21,7 @@ class Location {
   [[nodiscard]] const std::vector<Frame>& frames() const {
     return frames_.get([this] { return code->frames(address); });
   }
+  [[nodiscard]] bool is_known_to_be_named() const { return frames_.if_made() != nullptr && frames().front().is_named; }
   [[nodiscard]] const std::optional<UnwindRule>& unwind_rule() const {
     return *rule_.get([this] { return std::make_unique<std::optional<UnwindRule>>(code->unwind_rule(address)); });
   }
@@ -52,6 +53,8 @@ class StackTable {
     std::vector<const Location*> locations;  ///< Innermost first.
     Ending ending;
     StackId id;
+    /// So many of its innermost locations have names, which spares the notes a look at them.
+    std::size_t surely_named;
 
     [[nodiscard]] bool is(std::span<const Location* const> other, Ending other_ending) const;
   };

@@ -16,7 +16,7 @@ namespace tracebraid {
 /// A call stack of a trace set. It holds in every pass over that set.
 ///
 /// Ids are given out in the order in which threads meet the stacks, so **no result may depend on their values or their
-/// order**. Stacks that differ only in an address within a function have different ids, and equal names.
+/// order**. Stacks with equal names may have different ids, as when they differ in a line.
 enum class StackId : std::uint64_t { none = 0 };
 
 /// A program, a library, generated code, the kernel or one of its modules.
@@ -32,7 +32,8 @@ struct Frame {
   /// Demangled, without parameters. Where the name is unknown, the module's in brackets: "[libc.so.6]".
   std::string_view function;
   const Module* module = nullptr;  ///< Never null.
-  /// The offset in the module's file; the address itself where there is no file; 0 if unknown.
+  /// The offset in the module's file; the address itself where there is no file; 0 if unknown. Without debug
+  /// information, it may be that of the function's start.
   std::uint64_t address = 0;
   std::string_view file{};  ///< Of the source. Empty without debug information.
   std::uint32_t line = 0;

@@ -39,8 +39,7 @@ class Stacks {
   /// Only its weight and its thread, which needs no unwinding. Any thread may call this.
   [[nodiscard]] static Sample describe(const Event& event);
 
-  /// Outermost first, with inlined functions; empty for `StackId::none`. An address is looked up only once, when a
-  /// stack that holds it is first asked for. Any thread may call this.
+  /// Outermost first, with inlined functions; empty for `StackId::none`. Any thread may call this.
   [[nodiscard]] std::vector<const Frame*> frames(StackId stack) const;
 
   /// Adds notes on the files that the names of these stacks lack, and on how many of them are cut short. The order of
