@@ -5,7 +5,7 @@
 namespace tracebraid::timeline {
 namespace {
 
-/// What the page says of a box: its name, some more words, the row of another thread, and a CPU.
+/// What the page says of a box: its name, some more words, the row of another thread, and a CPU to end the name with.
 struct Label {
   std::string name{};
   std::string more{};
@@ -27,11 +27,11 @@ Label slice_label(const Rows& rows, Owner thread, const Box& box) {
 
 Label state_label(const Rows& rows, Owner waker, kernel::Status status, const Box& box) {
   const Detail& detail = box.detail;
-  Label label{std::string{to_string(status)}};
   if (status == kernel::Status::running || status == kernel::Status::runnable) {
-    if (detail.value != nobody) label.cpu = detail.value;
-    return label;
+    if (detail.value == nobody) return {status == kernel::Status::running ? "running" : "waiting for a CPU"};
+    return {.name = status == kernel::Status::running ? "running on" : "waiting for", .cpu = detail.value};
   }
+  Label label{std::string{to_string(status)}};
   if (detail.name) label.name += " in " + name_in(detail.name.get());
   const auto cause = static_cast<kernel::WakeCause>(detail.value);
   if (waker.id != nobody) {

@@ -1,16 +1,16 @@
 // What the user has chosen on the timeline: a time on one row, and mostly a box. This finds its wake-up, its critical
 // path and its events, and lists them.
 
+const boxName = ({ name, cpu }) => (Number.isInteger(cpu) ? `${name} CPU ${cpu}` : name);
 const boxTime = ({ begin, end }) => `${begin < end ? `for ${duration(end - begin)} from` : "at"} ${moment(begin, 1)}`;
 
 function describeBox({ row, kind, label, begin, end, count: number, covered }) {
   if (number > 1) {
     const sum = covered ? `, ${duration(covered)} in all` : "";
-    const longest = label.name ? [`the longest: ${label.name}`] : [];
+    const longest = label.name ? [`the longest: ${boxName(label)}`] : [];
     return [`${several(number, laneNouns[kind])}${sum}`, ...longest, `${row.name}, within ${duration(end - begin)}`];
   }
-  const name = Number.isInteger(label.cpu) ? `${label.name} on CPU ${label.cpu}` : label.name;
-  return [name, label.more, `${row.name}, ${boxTime({ begin, end })}`].filter(Boolean);
+  return [boxName(label), label.more, `${row.name}, ${boxTime({ begin, end })}`].filter(Boolean);
 }
 
 class TimelineChoice {
@@ -65,23 +65,42 @@ class TimelineChoice {
       const sleep = this.exactBoxes(row, laneKinds.states).find((one) => one.end === time && one.label.more);
       this.wakeUp = sleep && { time, text: sleep.label.more, waker: this.source.byId.get(sleep.label.thread) };
     }
+    if (this.needsPath && !this.source.isServed) this.takeHolders();
     return this.box !== box || this.wakeUp !== wakeUp;
+  }
+
+  /** The row of the CPU that the chosen box waits for, if it is a wait. */
+  awaitedCpu() {
+    const { box, row } = this;
+    const isWait = box?.kind === laneKinds.states && box.layer === stateLayers.runnable;
+    return isWait ? this.source.cpuOf(row, box.label.cpu) : undefined;
+  }
+
+  /** A wait's path stays on its thread, so even without a server the CPU's slices tell it. */
+  takeHolders() {
+    const cpu = this.awaitedCpu();
+    const slices = cpu ? this.source.boxes(cpu, laneKinds.slices, this) : [];
+    const steps = slices.map(({ begin, end, layer, label }) => {
+      const [from, until] = [Math.max(begin, this.begin) - this.begin, Math.min(end, this.end) - this.begin];
+      return [from, until, this.row.id, "runnable", `CPU ${cpu.number}${layer ? ", idle" : ""}`, label.thread];
+    });
+    const isWhole = total(steps.map(([from, until]) => until - from)) === this.end - this.begin;
+    const isKnown = (slice) => slice.count === 1 && (slice.layer || this.source.byId.has(slice.label.thread));
+    if (isWhole && slices.every(isKnown)) this.takePath({ steps: steps.filter(([from, until]) => from < until) });
   }
 
   /** The waker, the greatest threads of the path in the order in which it comes to them, and the CPU of a wait. */
   rows() {
-    const { row, box, source } = this;
-    const times = new Map([[row, Infinity]]);
+    const times = new Map([[this.row, Infinity]]);
     for (const step of this.steps) {
       for (const one of [step.row, step.blame]) times.set(one, (times.get(one) ?? 0) + step.end - step.begin);
     }
     const least = [...times.values()].sort((one, other) => other - one)[12] ?? -1;
-    const isWait = box?.kind === laneKinds.states && box.layer === stateLayers.runnable;
     const onPath = [...times.keys()].filter((one) => times.get(one) > least);
-    return [...new Set([this.wakeUp?.waker, ...onPath, isWait && source.cpuOf(row, box.label.cpu)])].filter(Boolean);
+    return [...new Set([this.wakeUp?.waker, ...onPath, this.awaitedCpu()])].filter(Boolean);
   }
 
-  /** Without a server: the names of a CPU's events, or of those on the CPUs that a thread ran on. */
+  /** Without a server: the names of a CPU's events, or of a thread's wake-up and of those where it ran. */
   embeddedEvents() {
     const { source, row } = this;
     const stays = row.isCpu ? [] : source.boxes(row, laneKinds.states, this);
@@ -98,6 +117,12 @@ class TimelineChoice {
       for (const box of boxes) events.push([box.begin, cpu.number, box.label.name, ""]);
       if (events.length > 500) break;
     }
+    for (const cpu of this.wakeUp ? source.rows.filter((one) => one.isCpu && one.hostIndex === row.hostIndex) : []) {
+      const then = source.boxes(cpu, laneKinds.events, { begin: this.wakeUp.time, end: this.wakeUp.time });
+      for (const box of then.filter(({ label }) => label.name.includes("wak")))
+        events.push([box.begin, cpu.number, box.label.name, ""]);
+    }
+    events.sort(([one], [other]) => one - other);
     return { events: events.slice(0, 500), hasMore: events.length > 500 };
   }
 

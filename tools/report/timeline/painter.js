@@ -9,9 +9,11 @@ class TimelinePainter {
   }
 
   readColours() {
-    const names = ["paper", "card", "ink", "faint", "line", "accent", "warning", "blocked", "waiting", "hard", "soft"];
     const own = (name) => style(`timeline-${name}`);
-    this.colours = Object.fromEntries(names.map((name) => [name, own(name) || style(name)]));
+    this.colours = Object.fromEntries([
+      ...["paper", "card", "ink", "faint", "line", "accent", "warning"].map((name) => [name, style(name)]),
+      ...["waiting", "blocked", "hard", "soft", "event"].map((name) => [name, own(name)]),
+    ]);
     // None is orange, which means waiting.
     const hues = [210, 140, 275, 175, 330, 85, 240, 192, 300, 115, 355, 55];
     const palette = (tone) => hues.map((hue) => `hsl(${hue} ${own(tone)})`);
@@ -76,13 +78,22 @@ class TimelinePainter {
     const { colours, palettes } = this;
     if (kind === laneKinds.states) return [null, colours.accent, colours.waiting, null, colours.blocked][layer];
     if (kind === laneKinds.interrupts) return layer ? colours.soft : colours.hard;
-    if (kind === laneKinds.events) return colours.faint;
+    if (kind === laneKinds.events) return colours.event;
     if (kind === laneKinds.slices && layer) return null;
     // Spans that differ only in their numbers have one colour.
     const name = kind === laneKinds.spans ? label.name.replace(/\d/g, "") : label.name;
     const hash = (sum, letter) => (sum * 31 + letter.codePointAt(0)) % 9973;
     if (label.hue === undefined) label.hue = [...name].reduce(hash, 0) % palettes.weak.length;
     return palettes[kind === laneKinds.calls ? "weak" : "strong"][label.hue];
+  }
+
+  /** The longest first. */
+  wordingsOf({ kind, label }) {
+    const name = boxName(label);
+    if (Number.isInteger(label.cpu)) return [name, `CPU ${label.cpu}`];
+    if (kind === laneKinds.slices) return [name, name.replace(/ \(\d+\)$/, "")];
+    if (kind === laneKinds.states) return [name, name.split(" ")[0]];
+    return label.more ? [`${name}: ${label.more}`, name] : [name];
   }
 
   drawBox(box, colour, y, height) {
@@ -95,10 +106,13 @@ class TimelinePainter {
     else if (box.layer === stateLayers.unknown) this.fill(this.hatching, from, y, until - from, height, 0.45);
     else this.fill(colours.card, from, y, until - from, height);
     if (height < 10 || box.count > 1 || (isState && box.layer === stateLayers.unknown)) return;
-    const { name, cpu } = box.label;
+    const room = until - x - 3;
+    if (room < 22) return;
     const isDark = isState && box.layer !== stateLayers.runnable;
     const ink = colour ? (isDark ? colours.paper : colours.ink) : colours.faint;
-    this.write(Number.isInteger(cpu) ? `${name} on CPU ${cpu}` : name, ink, x, y + height / 2 + 0.5, until - x - 3);
+    const wordings = this.wordingsOf(box);
+    const text = wordings.find((one) => this.pen.measureText(one).width <= room) ?? (isState ? "" : wordings.pop());
+    this.write(text, ink, x, y + height / 2 + 0.5, room);
   }
 
   /** Boxes that are merged, or too thin to see, add up to columns. A column is as high as its share of the time. */
@@ -141,6 +155,7 @@ class TimelinePainter {
     }
   }
 
+  /** Returns whether it has any box. */
   drawPiece(row, { kind, top, height, levels }, piece, rowTop) {
     const boxes = piece.excerpt.boxes(row, kind).filter((box) => box.end >= piece.begin && box.begin <= piece.end);
     const thin = Array.from({ length: levels }, () => []);
@@ -154,6 +169,7 @@ class TimelinePainter {
       else this.drawBox(box, colours[place], yOf(box.level), height);
     });
     thin.forEach((some, level) => this.drawColumns(some, yOf(level), height));
+    return boxes.length > 0;
   }
 
   drawEntry({ heading, row, strips, height }, y, { isPinned, isPointed, hasFocus }) {
@@ -166,18 +182,21 @@ class TimelinePainter {
     }
     this.fill(colours.line, 0, y + height - 1, width, 1, 0.55);
     if (hasFocus || isPointed) this.fill(colours.accent, 0, y, left, height - 1, hasFocus ? 0.2 : 0.08);
-    this.setFont(12, isPinned ? 600 : 400);
-    const hasPin = isPinned || isPointed;
-    this.write(row.name, colours.ink, 8, y + 11, left - (hasPin ? 26 : 12));
-    if (hasPin) this.write(isPinned ? "★" : "☆", colours.accent, left - 17, y + 11, 22);
     this.setFont(11);
-    if (row.cpuTime && height > 32) this.write(`ran ${duration(row.cpuTime)}`, colours.faint, 8, y + 24, left - 12);
+    let hasBoxes = false;
     for (const strip of strips) {
       for (const piece of this.source.pieces(row, strip.kind, this.view)) {
         const [from, until] = [piece.begin, piece.end].map((time) => Math.round(this.xOf(time)));
-        this.clipped(Math.max(from, left), Math.max(until, from + 1), () => this.drawPiece(row, strip, piece, y));
+        const draw = () => (hasBoxes = this.drawPiece(row, strip, piece, y) || hasBoxes);
+        this.clipped(Math.max(from, left), Math.max(until, from + 1), draw);
       }
     }
+    this.setFont(12, isPinned ? 600 : 400);
+    const hasPin = isPinned || isPointed;
+    this.write(row.name, hasBoxes ? colours.ink : colours.faint, 8, y + 11, left - (hasPin ? 26 : 12));
+    if (hasPin) this.write(isPinned ? "★" : "☆", colours.accent, left - 17, y + 11, 22);
+    this.setFont(11);
+    if (row.cpuTime && height > 32) this.write(`ran ${duration(row.cpuTime)}`, colours.faint, 8, y + 24, left - 12);
   }
 
   /** Round moments, as close together as their labels allow. */
@@ -193,6 +212,7 @@ class TimelinePainter {
   }
 
   drawGrid() {
+    this.fill(this.colours.line, this.left - 1, 0, 1, this.height);
     for (const { x } of this.ticks()) this.fill(this.colours.line, x, timelineHeader, 1, this.height, 0.5);
   }
 
@@ -201,7 +221,6 @@ class TimelinePainter {
     const { colours, source, left, width, view } = this;
     this.fill(colours.paper, 0, 0, width, timelineHeader);
     this.fill(colours.line, 0, timelineHeader - 1, width, 1);
-    this.fill(colours.line, left - 1, 0, 1, this.height);
     const place = (time) => left + ((width - left - 3) * (time - source.begin)) / (source.end - source.begin);
     const bar = (colour, { begin, end }) => this.fill(colour, place(begin), 0, place(end) - place(begin) + 3, 4);
     bar(colours.line, source);

@@ -20,10 +20,8 @@ class Timeline {
     this.canvas = element(this.content, "canvas");
     this.tip = Object.assign(element(frame, "div", "", "timeline-tip"), { hidden: true });
     addTimelineLegend(section, source);
-    this.offer = element(section, "div");
-    if (!source.isServed)
-      showCommand(this.offer, "Exact at any zoom", "the timeline", ["view", data.traces, data.spans, data.selection]);
     this.panel = Object.assign(element(section, "div", "", "timeline-choice"), { hidden: true });
+    if (!source.isServed) showCommand(section, "Exact at any zoom", "the timeline", ["view", data.request]);
 
     this.painter = new TimelinePainter(this.canvas, source);
     this.gestures = new TimelineGestures(this);
