@@ -8,8 +8,8 @@ namespace {
 
 class Recorder final : public Hook {
  public:
-  Recorder(Setup& setup, const std::shared_ptr<std::shared_ptr<const CheckpointStore>>& store) {
-    const State& state = setup.require<State>();
+  Recorder(Setup& setup, const std::shared_ptr<std::shared_ptr<const CheckpointStore>>& store, Follow topics) {
+    const State& state = setup.require<State>(topics);
     state.keep_checkpoints();
     *store = state.checkpoints();
   }
@@ -25,8 +25,8 @@ Checkpoints::Checkpoints(TraceSet traces)
 
 std::size_t Checkpoints::size() const { return *store_ ? (*store_)->size() : 0; }
 
-void Checkpoints::record_during(Registry& registry, Pass& pass) {
-  registry.add_mergeable<Recorder>("checkpoints", "Saves the kernel's state at intervals", store_);
+void Checkpoints::record_during(Registry& registry, Pass& pass, Follow topics) {
+  registry.add_mergeable<Recorder>("checkpoints", "Saves the kernel's state at intervals", store_, topics);
   pass.hooks.emplace_back("checkpoints");
 }
 

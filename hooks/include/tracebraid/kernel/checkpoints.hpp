@@ -13,8 +13,8 @@ class Checkpoints {
  public:
   explicit Checkpoints(TraceSet traces);
 
-  /// Saves checkpoints during the next run of `pass`, beside its other hooks.
-  void record_during(Registry& registry, Pass& pass);
+  /// Saves checkpoints during the next run of `pass`, beside its other hooks. Replays can follow only `topics`.
+  void record_during(Registry& registry, Pass& pass, Follow topics = Follow::everything);
   /// Saves them in a pass of their own.
   void record(Pass pass = {});
 
