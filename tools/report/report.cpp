@@ -104,13 +104,15 @@ Report::Report(const ReportOptions& options, timeline::Timeline::Purpose purpose
   data = page_data(results, about);
 }
 
-std::string Report::page(const std::string& timeline_data) const {
+std::string Report::page(std::string timeline_data) const {
   std::ostringstream out;
+  // Nothing in the text may end the element, or open a comment in it.
+  if (timeline_data.find('<') != std::string::npos) boost::replace_all(timeline_data, "<", "\\u003c");
   write_page(out, embedded::joined("report/", "page.html"),
              {{"connect", is_served ? "'self'" : "'none'"},
               {"style", embedded::joined("report/", ".css")},
               {"data", data},
-              {"timeline", boost::replace_all_copy(timeline_data, "<", "\\u003c")},
+              {"timeline", timeline_data},
               {"library", embedded::chart_library},
               {"script", embedded::joined("report/", ".js")}});
   return std::move(out).str();

@@ -17,7 +17,7 @@ struct Report {
   Report(const ReportOptions& options, timeline::Timeline::Purpose purpose);
 
   /// The whole page, with this JSON for its timeline.
-  [[nodiscard]] std::string page(const std::string& timeline_data) const;
+  [[nodiscard]] std::string page(std::string timeline_data) const;
 
   bool is_served;
   std::optional<timeline::Timeline> timeline;

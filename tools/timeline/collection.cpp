@@ -29,6 +29,7 @@ class LaneWriter {
         part_{collection.parts[kind] ? &*collection.parts[kind] : nullptr},
         owners_{collection.owners != nullptr ? &collection.owners->of(kind) : nullptr},
         range_{collection.range},
+        at_least_{part_ != nullptr ? part_->at_least : Time{}},
         shorter_than_{part_ != nullptr ? part_->shorter_than : Time{}},
         batch_{part_ != nullptr ? part_->lanes.resolution() : Time{}} {}
 
@@ -40,9 +41,16 @@ class LaneWriter {
     return thread.tid > 0 && thread.index < collection_->most_threads && wants(owner_of(thread));
   }
 
+  /// Whether all that lies in so long a time is too short to be wanted.
+  bool skips(Time length) {
+    has_skipped_ |= length < at_least_;
+    return length < at_least_;
+  }
+
   void add(const LaneKey& key, Time begin, Time end, const auto& describe) {
     constexpr std::size_t batch_boxes = 4096;
-    if (end < range_.begin || begin > range_.end || end < begin || end - begin >= shorter_than_) return;
+    if (end < range_.begin || begin > range_.end || end < begin) return;
+    if (end - begin >= shorter_than_ || skips(end - begin)) return;
     batch_.add(key, begin, end, describe);
     if (batch_.size() >= batch_boxes) batch_ = Lanes{hand_over()};
   }
@@ -51,6 +59,7 @@ class LaneWriter {
   Time hand_over() const {  // NOLINT(modernize-use-nodiscard)
     if (!is_wanted()) return {};
     const std::scoped_lock lock{collection_->mutex};
+    part_->lacks_short_boxes |= has_skipped_;
     part_->lanes.merge(batch_);
     part_->lanes.trim(part_->budget);
     return part_->lanes.resolution();
@@ -66,7 +75,8 @@ class LaneWriter {
   Collection::Part* part_;
   const absl::flat_hash_set<Owner>* owners_;
   TimeRange range_;
-  Time shorter_than_;
+  Time at_least_, shorter_than_;
+  bool has_skipped_ = false;
   Lanes batch_;
 };
 
@@ -132,7 +142,7 @@ class KernelWorkLanes final : public Hook {
  public:
   KernelWorkLanes(Setup& setup, Collection* collection)
       : interrupts_{*collection, LaneKind::interrupts}, calls_{*collection, LaneKind::calls} {
-    const State& state = setup.require<State>(Follow::files | Follow::interrupts | Follow::requests);
+    const State& state = setup.require<State>(followed_topics);
     if (interrupts_.is_wanted()) state.on_interrupt(setup, [this](const kernel::Interrupt& one) { add(one); });
     if (calls_.is_wanted()) state.on_syscall(setup, [this](const kernel::AlikeCalls& calls) { add(calls); });
   }
@@ -156,7 +166,8 @@ class KernelWorkLanes final : public Hook {
   }
 
   void add(const kernel::AlikeCalls& calls) {
-    if (!calls_.wants(*calls.first.thread)) return;
+    const Time last = calls.later_times.empty() ? calls.first.end : calls.later_times.back();
+    if (calls_.skips(std::chrono::abs(last - calls.first.begin)) || !calls_.wants(*calls.first.thread)) return;
     const LaneKey key{owner_of(*calls.first.thread), 0};
     calls.for_each([&](const kernel::Syscall& call) {
       calls_.add(key, call.begin, call.end, [&call] {

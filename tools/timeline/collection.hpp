@@ -28,6 +28,10 @@ inline constexpr std::array lane_kinds{LaneKind::slices,     LaneKind::states, L
 inline constexpr std::uint8_t most_layers = 5;
 inline constexpr std::int64_t no_result = INT64_MIN;
 
+/// What the lanes and critical paths need the kernel's state to follow.
+inline constexpr kernel::Follow followed_topics =
+    kernel::Follow::files | kernel::Follow::interrupts | kernel::Follow::requests;
+
 constexpr bool is_of_cpu(LaneKind kind) {
   return kind == LaneKind::slices || kind == LaneKind::interrupts || kind == LaneKind::events;
 }
@@ -52,7 +56,9 @@ struct Collection {
   struct Part {
     Lanes lanes;
     Budget budget;
-    Time shorter_than = latest;  ///< Longer boxes are left out.
+    Time at_least{};             ///< Shorter boxes are left out.
+    Time shorter_than = latest;  ///< So are longer ones.
+    bool lacks_short_boxes = false;
   };
   struct SeenThread {
     Owner owner;
@@ -64,6 +70,7 @@ struct Collection {
 
   /// Makes the pass fill this in. Its spans are those of `spans`.
   void collect_during(Registry& registry, Pass& pass, const SpanEvents& spans);
+  [[nodiscard]] bool is_complete(LaneKind kind) const { return parts[kind] && !parts[kind]->lacks_short_boxes; }
 
   TimeRange range;                     ///< Boxes that do not touch it are left out.
   PerKind<std::optional<Part>> parts;  ///< Nothing for a kind that is not wanted.

@@ -79,13 +79,21 @@ std::vector<RowId> chosen_rows(const Rows& rows, std::span<const WorstCase> case
   return {chosen.begin(), chosen.end()};
 }
 
-/// Keeps each kind exact if it fits in the boxes that the kinds before it have left, and otherwise gives it few.
-void share_out(Excerpt& excerpt, std::size_t boxes, std::size_t few) {
+/// Keeps each kind as it is if it fits in the boxes that the kinds before it have left, and otherwise gives it `few`.
+Excerpt cut_to_fit(const Timeline& timeline, TimeRange range, std::vector<RowId> rows, std::size_t boxes,
+                   std::size_t few) {
+  std::vector<bool> fits;
+  Excerpt excerpt = timeline.cut(range, std::move(rows), [&](std::size_t needed) {
+    fits.push_back(needed <= boxes);
+    if (needed > boxes) return resolution_for(range, 1024);
+    boxes -= needed;
+    return Time{};
+  });
+  auto next = fits.begin();
   for (std::optional<Lanes>& lanes : excerpt.lanes.values) {
-    if (!lanes) continue;
-    lanes->fit({lanes->size() <= boxes && lanes->is_exact() ? boxes : few});
-    boxes -= std::min(boxes, lanes->size());
+    if (lanes && !*next++) lanes->fit({few, 2});
   }
+  return excerpt;
 }
 
 /// In a page, each "<" is written as an escape of six bytes.
@@ -106,8 +114,9 @@ bool is_all_exact(const Excerpt& excerpt) {
 Excerpt write_whole(std::string& text, JsonWriter& json, const Timeline& timeline, std::span<const WorstCase> cases,
                     std::size_t room_bytes) {
   for (std::size_t boxes = room_bytes / bytes_per_box;; boxes = boxes * 2 / 3) {
-    Excerpt whole = timeline.cut(timeline.range(), chosen_rows(timeline.rows(), cases, boxes / summary_parts / 2), {});
-    share_out(whole, boxes, boxes / summary_parts * 2);
+    const std::size_t part = boxes / summary_parts;
+    Excerpt whole =
+        cut_to_fit(timeline, timeline.range(), chosen_rows(timeline.rows(), cases, part / 2), boxes, 2 * part);
     text.clear();
     json = JsonWriter{text};
     timeline.write_outline(json.begin_object(), whole.rows);
@@ -152,12 +161,15 @@ void write_surroundings(const std::string& text, JsonWriter& json, const Timelin
       return other.contains(one.range.begin) && other.contains(one.range.end);
     };
     if (std::ranges::any_of(done, holds)) continue;
-    Excerpt excerpt = timeline.cut(range, whole.rows, {});
-    if (!excerpt.lanes[LaneKind::events]) {
-      if (one.rank > 0 || bytes_in(timeline.traces(), range) > most_replayed_bytes) continue;
+    Excerpt excerpt;
+    if (whole.lanes[LaneKind::events]) {
+      excerpt = cut_to_fit(timeline, range, whole.rows, 3 * boxes, boxes / 2);
+    } else if (one.rank == 0 && bytes_in(timeline.traces(), range) <= most_replayed_bytes) {
       excerpt = timeline.replay(range, whole.rows, resolution_for(range, 1U << 14));
+      for (std::optional<Lanes>& lanes : excerpt.lanes.values) lanes->fit({boxes});
+    } else {
+      continue;
     }
-    share_out(excerpt, 3 * boxes, boxes / 2);
     const std::string close_up = excerpt_text(timeline, excerpt);
     if (text.size() + page_bytes(close_up) > room_bytes) break;
     json.raw(close_up);

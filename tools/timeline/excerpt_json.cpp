@@ -107,8 +107,8 @@ void write_lane(JsonWriter& json, const Timeline& timeline, RowId id, LaneKind k
                 std::span<const Box> boxes, Labels& labels) {
   json.begin_array().value(id).value(static_cast<int>(kind)).value(lane.second).begin_array();
   Time previous = timeline.origin();
+  if (!is_of_cpu(kind)) boxes = timeline.rows().own_boxes(id, boxes);
   for (const Box& box : boxes) {
-    if (!is_of_cpu(kind) && timeline.rows().thread(lane.first, box.begin) != id) continue;
     json.value((box.begin - std::exchange(previous, box.begin)).count()).value((box.end - box.begin).count());
     const std::int64_t label = labels.number_of(kind, lane, box);
     if (box.count == 1) {

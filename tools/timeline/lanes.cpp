@@ -6,6 +6,12 @@
 namespace tracebraid::timeline {
 namespace {
 
+/// One word is much quicker to hash.
+std::uint64_t word_of(const LaneKey& key) {
+  const auto& [owner, layer] = key;
+  return std::uint64_t{owner.host} << 40 | std::uint64_t{layer} << 32 | static_cast<std::uint32_t>(owner.id);
+}
+
 /// Decides ties by what the details say, which is the same on all workers.
 auto rank_of(const Detail& detail) {
   const auto text = [](const std::string* name) { return name != nullptr ? *name : std::string_view{}; };
@@ -19,10 +25,11 @@ bool comes_before(const Box& one, const Box& other) {
   return rank_of(one.detail) < rank_of(other.detail);
 }
 
-void absorb(Box& into, Box&& box) {
-  if (box.longest > into.longest || (box.longest == into.longest && rank_of(box.detail) < rank_of(into.detail))) {
+void absorb(Box& into, const Box& box) {
+  const bool is_tie = box.longest == into.longest && box.longest != Time{};
+  if (box.longest > into.longest || (is_tie && rank_of(box.detail) < rank_of(into.detail))) {
     into.longest = box.longest;
-    into.detail = std::move(box.detail);
+    into.detail = box.detail;
   }
   into.begin = std::min(into.begin, box.begin);
   into.end = std::max(into.end, box.end);
@@ -33,15 +40,15 @@ void absorb(Box& into, Box&& box) {
 }  // namespace
 
 void Lanes::find_lane(const LaneKey& key) {
-  const auto [place, is_new] = places_.try_emplace(key, lanes_.size());
+  const auto [place, is_new] = places_.try_emplace(word_of(key), lanes_.size());
   if (is_new) lanes_.emplace_back(key, std::vector<Box>{});
   latest_ = place->second;
 }
 
-void Lanes::add(const LaneKey& key, Box box) {
+void Lanes::add(const LaneKey& key, const Box& box) {
   std::vector<Box>& boxes = lane(key);
-  if (!boxes.empty() && takes(boxes.back(), box.begin, box.longest)) return absorb(boxes.back(), std::move(box));
-  boxes.push_back(std::move(box));
+  if (!boxes.empty() && takes(boxes.back(), box.begin, box.longest)) return absorb(boxes.back(), box);
+  boxes.push_back(box);
   ++size_;
 }
 
@@ -60,7 +67,7 @@ void Lanes::merge_neighbours(std::vector<Box>& boxes) const {
   Box* last_short = nullptr;
   for (Box& box : boxes) {
     if (last_short != nullptr && takes(*last_short, box.begin, box.longest)) {
-      absorb(*last_short, std::move(box));
+      absorb(*last_short, box);
       continue;
     }
     if (&*kept != &box) *kept = std::move(box);
@@ -95,7 +102,7 @@ bool Lanes::is_exact() const {
 }
 
 std::span<const Box> Lanes::boxes(const LaneKey& key) const {
-  const auto found = places_.find(key);
+  const auto found = places_.find(word_of(key));
   return found == places_.end() ? std::span<const Box>{} : lanes_[found->second].second;
 }
 

@@ -22,7 +22,8 @@ struct Detail {
   std::int32_t tid = nobody;
 };
 
-/// A slice, a call or the like, or several short ones that are merged. Then the detail is the longest one's.
+/// A slice, a call or the like, or several short ones that are merged. Then the detail is the longest one's, and
+/// means nothing if none took any time.
 struct Box {
   Time begin{}, end{};
   Time covered{};  ///< The sum of the lengths.
@@ -74,7 +75,7 @@ class Lanes {
     last->covered += length;
     ++last->count;
   }
-  void add(const LaneKey& key, Box box);
+  void add(const LaneKey& key, const Box& box);
   /// Takes the boxes of `other`, whose resolution must not be coarser. If these lanes were in order, they stay so.
   void merge(const Lanes& other);
   /// Merges all that can be, at the finest resolution that keeps to the budget and is no finer than the present one.
@@ -105,7 +106,7 @@ class Lanes {
 
   Time resolution_;
   std::vector<std::pair<LaneKey, std::vector<Box>>> lanes_;
-  absl::flat_hash_map<LaneKey, std::size_t> places_;
+  absl::flat_hash_map<std::uint64_t, std::size_t> places_;
   std::size_t latest_ = 0;
   std::size_t size_ = 0;
 };

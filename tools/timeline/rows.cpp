@@ -7,40 +7,50 @@
 namespace tracebraid::timeline {
 namespace {
 
-using KindBits = std::map<Owner, unsigned>;
+unsigned bit_of(LaneKind kind) { return 1U << static_cast<unsigned>(kind); }
 
-KindBits kinds_by_owner(const Collection& summary, bool of_cpus) {
-  KindBits bits;
+/// A row for each owner of lanes, with their kinds and the time that they cover.
+std::map<Owner, TimelineRow> rows_of_lanes(const Collection& summary, bool of_cpus) {
+  std::map<Owner, TimelineRow> rows;
   for (const LaneKind kind : lane_kinds) {
     if (is_of_cpu(kind) != of_cpus || !summary.parts[kind]) continue;
-    for (const auto& [owner, layer] : summary.parts[kind]->lanes.keys())
-      bits[owner] |= 1U << static_cast<unsigned>(kind);
+    const Lanes& lanes = summary.parts[kind]->lanes;
+    for (const LaneKey& key : lanes.keys()) {
+      TimelineRow& row = rows.try_emplace(key.first, TimelineRow{of_cpus, key.first}).first->second;
+      row.kinds |= bit_of(kind);
+      row.seen.begin = std::min(row.seen.begin, lanes.boxes(key).front().begin);
+      for (const Box& box : lanes.boxes(key)) row.seen.end = std::max(row.seen.end, box.end);
+    }
   }
-  return bits;
+  // What the summary lacks, a replay may find on any row.
+  for (const LaneKind kind : lane_kinds) {
+    if (is_of_cpu(kind) != of_cpus || summary.is_complete(kind)) continue;
+    for (auto& [owner, row] : rows) row.kinds |= bit_of(kind);
+  }
+  return rows;
 }
 
 std::vector<TimelineRow> thread_rows(const Collection& summary) {
-  const KindBits kinds = kinds_by_owner(summary, false);
+  const std::map<Owner, TimelineRow> of_lanes = rows_of_lanes(summary, false);
   std::map<std::pair<Owner, Time>, TimelineRow> rows;
-  const auto has_row = [&rows](Owner owner) {
-    const auto first = rows.lower_bound({owner, Time::min()});
-    return first != rows.end() && first->first.first == owner;
-  };
   for (const Collection::SeenThread& thread : summary.threads) {
-    const auto found = kinds.find(thread.owner);
-    TimelineRow& row = rows[{thread.owner, thread.born}];
-    row = {false,
-           thread.owner,
-           thread.born,
-           row.comm.empty() ? thread.comm : row.comm,
-           row.cpu_time + thread.cpu_time,
-           thread.has_lanes && found != kinds.end() ? found->second : 0};
+    const auto found = thread.has_lanes ? of_lanes.find(thread.owner) : of_lanes.end();
+    const TimelineRow blank = found != of_lanes.end() ? found->second : TimelineRow{.owner = thread.owner};
+    TimelineRow& row = rows.try_emplace({thread.owner, thread.born}, blank).first->second;
+    row.born = thread.born;
+    row.seen.begin = std::max(row.seen.begin, thread.born);
+    row.cpu_time += thread.cpu_time;
+    if (row.comm.empty()) row.comm = thread.comm;
   }
-  for (const auto& [owner, bits] : kinds) {
-    if (!has_row(owner)) rows[{owner, earliest}] = {.owner = owner, .kinds = bits};
+  for (const auto& [owner, row] : of_lanes) {
+    const auto first = rows.lower_bound({owner, Time::min()});
+    if (first == rows.end() || first->first.first != owner) rows[{owner, earliest}] = row;
   }
   std::vector<TimelineRow> busiest;
-  for (auto& [key, row] : rows) busiest.push_back(std::move(row));
+  for (auto& [key, row] : rows) {
+    if (!busiest.empty() && busiest.back().owner == row.owner) busiest.back().seen.end = row.born;
+    busiest.push_back(std::move(row));
+  }
   std::ranges::stable_sort(busiest, std::greater{}, &TimelineRow::cpu_time);
   return busiest;
 }
@@ -48,9 +58,7 @@ std::vector<TimelineRow> thread_rows(const Collection& summary) {
 }  // namespace
 
 Rows::Rows(const TraceSet& traces, const Collection& summary) : kernel_hosts_{summary.kernel_hosts} {
-  // A summary may lack the events, but any CPU can have them.
-  for (const auto& [owner, bits] : kinds_by_owner(summary, true))
-    rows_.push_back({.is_cpu = true, .owner = owner, .kinds = bits | 1U << static_cast<unsigned>(LaneKind::events)});
+  for (auto& [owner, row] : rows_of_lanes(summary, true)) rows_.push_back(std::move(row));
   for (TimelineRow& row : thread_rows(summary)) {
     threads_by_birth_.push_back(static_cast<RowId>(rows_.size()));
     rows_.push_back(std::move(row));
@@ -77,6 +85,11 @@ std::optional<RowId> Rows::thread(std::string_view host, std::int64_t tid, Time 
     }
   }
   return std::nullopt;
+}
+
+std::span<const Box> Rows::own_boxes(RowId id, std::span<const Box> boxes) const {
+  const auto birth_of_holder = [&](const Box& box) { return rows_[*thread(rows_[id].owner, box.begin)].born; };
+  return std::ranges::equal_range(boxes, rows_[id].born, {}, birth_of_holder);
 }
 
 std::string Rows::name_of_thread(Owner owner, Time time) const {
@@ -106,8 +119,10 @@ void Rows::write(JsonWriter& json, std::span<const RowId> ids, Time origin) cons
   for (const RowId id : ids) {
     const TimelineRow& row = rows_[id];
     json.begin_array().value(id).value(row.kinds).value(row.owner.host).value(row.owner.id);
-    if (!row.is_cpu) json.value(name_of_thread(row.owner, row.born)).value(row.cpu_time.count());
-    if (row.born != earliest) json.value((row.born - origin).count());
+    if (!row.is_cpu) {
+      json.value(name_of_thread(row.owner, row.born)).value(row.cpu_time.count());
+      json.value((row.seen.begin - origin).count()).value((row.seen.end - origin).count());
+    }
     json.end_array();
   }
   json.end_array();

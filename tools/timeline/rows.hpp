@@ -14,6 +14,7 @@ struct TimelineRow {
   bool is_cpu = false;
   Owner owner;
   Time born = earliest;
+  TimeRange seen{latest, earliest};  ///< From its first box to its last.
   std::string comm{};
   Time cpu_time{};
   unsigned kinds = 0;  ///< A bit for each kind of lane that it has. With none, the row only lends its name to slices.
@@ -29,6 +30,8 @@ class Rows {
   [[nodiscard]] std::optional<RowId> thread(Owner owner, Time time) const;
   /// The same, with a host as the tables name it. That is empty if there is only one.
   [[nodiscard]] std::optional<RowId> thread(std::string_view host, std::int64_t tid, Time time) const;
+  /// Those of a lane's boxes that begin while this thread has its tid.
+  [[nodiscard]] std::span<const Box> own_boxes(RowId id, std::span<const Box> boxes) const;
   /// "name (tid)".
   [[nodiscard]] std::string name_of_thread(Owner owner, Time time) const;
   /// The rows that have lanes.

@@ -9,23 +9,38 @@ namespace {
 constexpr std::uint64_t small_trace_bytes = 16U << 20;
 constexpr Budget summary_budget{150'000, 4};
 
-Time first_resolution(Timeline::Purpose purpose, TimeRange range, bool is_small) {
-  return is_small ? Time{} : resolution_for(range, purpose == Timeline::Purpose::serving ? 1U << 16 : 1U << 10);
+/// A report must stay quick, so of a large trace it takes only what says who ran. Of calls and interrupts it needs just
+/// the long ones, whose ends a replay would not see.
+PerKind<std::optional<Collection::Part>> parts_of_summary(Timeline::Purpose purpose, TimeRange range, bool is_small) {
+  const bool is_sparing = purpose == Timeline::Purpose::embedding && !is_small;
+  const Time resolution = is_small ? Time{} : resolution_for(range, is_sparing ? 1U << 9 : 1U << 16);
+  PerKind<std::optional<Collection::Part>> parts;
+  for (const LaneKind kind : lane_kinds) parts[kind] = {Lanes{resolution}, summary_budget};
+  if (!is_sparing) return parts;
+  parts[LaneKind::calls]->at_least = parts[LaneKind::interrupts]->at_least = resolution;
+  parts[LaneKind::events].reset();
+  return parts;
 }
 
-/// The boxes that touch a range, and whose longest part is at least so long.
-Lanes boxes_in(const Lanes& summary, const absl::flat_hash_set<Owner>& owners, TimeRange range, Time least,
-               Time resolution) {
-  Lanes lanes{resolution};
+void for_each_box(const Lanes& lanes, const absl::flat_hash_set<Owner>& owners, TimeRange range, const auto& action) {
   for (const Owner owner : owners) {
     for (std::uint8_t layer = 0; layer < most_layers; ++layer) {
-      for (const Box& box : summary.boxes({owner, layer})) {
+      for (const Box& box : lanes.boxes({owner, layer})) {
         if (box.begin > range.end) break;
-        if (box.end >= range.begin && box.longest >= least) lanes.add({owner, layer}, box);
+        if (box.end >= range.begin) action(LaneKey{owner, layer}, box);
       }
     }
   }
-  return lanes;
+}
+
+/// Each wanted box must end in it. A span must also begin in it, since no checkpoint knows of spans.
+TimeRange range_to_replay(const Collection& wanted, TimeRange whole) {
+  const auto margin = [&wanted](LaneKind kind) {
+    return wanted.parts[kind] && kind != LaneKind::events ? wanted.parts[kind]->shorter_than : Time{};
+  };
+  const Time longest = margin(std::ranges::max(lane_kinds, {}, margin));
+  const auto [begin, end] = wanted.range;
+  return {begin - std::min(margin(LaneKind::spans), begin - whole.begin), end + std::min(longest, whole.end - end)};
 }
 
 }  // namespace
@@ -41,14 +56,10 @@ Timeline::Timeline(const TraceSet& traces, Purpose purpose, Registry& registry, 
   TimeRange& range = summary_.range;
   range.begin = std::max(origin_, pass.begin.value_or(earliest));
   range.end = std::max(range.begin, std::min(traces.end_time(), pass.end.value_or(latest)));
-  const bool is_small = bytes_in(traces, range) <= small_trace_bytes;
-  for (const LaneKind kind : lane_kinds)
-    summary_.parts[kind] = {Lanes{first_resolution(purpose, range, is_small)}, summary_budget};
-  // The report's overview has the event rate, and collecting it again would slow the pass.
-  if (purpose == Purpose::embedding && !is_small) summary_.parts[LaneKind::events].reset();
+  summary_.parts = parts_of_summary(purpose, range, bytes_in(traces, range) <= small_trace_bytes);
   summary_.most_threads = purpose == Purpose::serving ? 250'000 : 20'000;
   summary_.collect_during(registry, pass, spans_);
-  checkpoints_.record_during(registry, pass);
+  checkpoints_.record_during(registry, pass, followed_topics);
 }
 
 void Timeline::finish(const Results& results) {
@@ -58,46 +69,47 @@ void Timeline::finish(const Results& results) {
   summary_.threads = {};
 }
 
-Excerpt Timeline::cut(TimeRange range, std::vector<RowId> rows, Time resolution) const {
+Excerpt Timeline::cut(TimeRange range, std::vector<RowId> rows,
+                      const std::function<Time(std::size_t boxes)>& resolution) const {
   const Owners owners = rows_.owners_of(rows);
   Excerpt excerpt{range, std::move(rows)};
   for (const LaneKind kind : lane_kinds) {
-    if (const auto& part = summary_.parts[kind])
-      excerpt.lanes[kind] =
-          boxes_in(part->lanes, owners.of(kind), range, {}, std::max(resolution, part->lanes.resolution()));
+    if (!summary_.is_complete(kind)) continue;
+    const Lanes& all = summary_.parts[kind]->lanes;
+    std::size_t boxes = 0;
+    for_each_box(all, owners.of(kind), range, [&boxes](const LaneKey& /*key*/, const Box& /*box*/) { ++boxes; });
+    Lanes& lanes = excerpt.lanes[kind].emplace(std::max(resolution(boxes), all.resolution()));
+    for_each_box(all, owners.of(kind), range, [&lanes](const LaneKey& key, const Box& box) { lanes.add(key, box); });
   }
   return excerpt;
 }
 
 Excerpt Timeline::replay(TimeRange range, std::vector<RowId> rows, Time resolution, const std::stop_token& stop) const {
-  Excerpt excerpt = cut(range, std::move(rows), resolution);
+  Excerpt excerpt = cut(range, std::move(rows), [resolution](std::size_t /*boxes*/) { return resolution; });
   const Owners owners = rows_.owners_of(excerpt.rows);
   Collection found;
   found.range = range;
   found.owners = &owners;
-  Time margin{};
   for (const LaneKind kind : lane_kinds) {
     const std::optional<Lanes>& known = excerpt.lanes[kind];
-    if (owners.of(kind).empty() || (known && (known->resolution() == resolution || known->is_exact()))) continue;
-    const Time short_limit = known ? summary_.parts[kind]->lanes.resolution() : latest;
-    found.parts[kind] = {Lanes{resolution}, summary_budget, short_limit};
-    if (kind != LaneKind::events) margin = std::max(margin, short_limit);
+    if (known && (known->resolution() == resolution || known->is_exact())) continue;
+    const Time short_limit = summary_.parts[kind] ? summary_.parts[kind]->lanes.resolution() : latest;
+    found.parts[kind] = {Lanes{resolution}, summary_budget, Time{}, short_limit};
   }
   if (std::ranges::none_of(found.parts.values, [](const auto& part) { return part.has_value(); })) return excerpt;
 
   Registry registry = builtin_hooks();
   Pass pass{.stop = stop};
   found.collect_during(registry, pass, spans_);
-  const TimeRange whole = summary_.range;
-  const TimeRange wider{range.begin - std::min(margin, range.begin - whole.begin),
-                        range.end + std::min(margin, whole.end - range.end)};
-  static_cast<void>(run_over(wider, std::move(registry), std::move(pass), true));
+  static_cast<void>(run_over(range_to_replay(found, summary_.range), std::move(registry), std::move(pass), true));
   for (const LaneKind kind : lane_kinds) {
     if (!found.parts[kind]) continue;
-    Lanes& lanes = found.parts[kind]->lanes;
-    if (const auto& part = summary_.parts[kind])
-      lanes.merge(boxes_in(part->lanes, owners.of(kind), range, part->lanes.resolution(), {}));
-    excerpt.lanes[kind] = std::move(lanes);
+    Lanes long_ones;
+    const auto add_if_long = [&](const LaneKey& key, const Box& box) {
+      if (box.longest >= found.parts[kind]->shorter_than) long_ones.add(key, box);
+    };
+    if (summary_.parts[kind]) for_each_box(summary_.parts[kind]->lanes, owners.of(kind), range, add_if_long);
+    excerpt.lanes[kind].emplace(std::move(found.parts[kind]->lanes)).merge(long_ones);
   }
   return excerpt;
 }

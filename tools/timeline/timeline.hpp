@@ -8,7 +8,7 @@
 ///
 /// One pass makes a summary of bounded size, in which long boxes are exact and short ones are merged. A wide range is
 /// cut from that. A narrow one takes the long boxes from it, and the short ones from a replay. Since these are short,
-/// a replay that begins a little sooner and ends a little later sees both ends of each, and so no box is cut off.
+/// a replay of only a little more than the range sees both ends of each, and so no box is cut off.
 namespace tracebraid::timeline {
 
 /// Some rows, for some time.
@@ -26,8 +26,9 @@ class Timeline {
   Timeline(const TraceSet& traces, Purpose purpose, Registry& registry, Pass& pass);
   void finish(const Results& results);
 
-  /// From the summary alone, no finer than `resolution`.
-  [[nodiscard]] Excerpt cut(TimeRange range, std::vector<RowId> rows, Time resolution) const;
+  /// From the summary alone. `resolution` is asked for each kind in turn, with the number of boxes that it has there.
+  [[nodiscard]] Excerpt cut(TimeRange range, std::vector<RowId> rows,
+                            const std::function<Time(std::size_t boxes)>& resolution) const;
   /// At just that resolution, for which it may have to replay the range.
   [[nodiscard]] Excerpt replay(TimeRange range, std::vector<RowId> rows, Time resolution,
                                const std::stop_token& stop = {}) const;

@@ -49,9 +49,10 @@ std::optional<Question> parse_question(const timeline::Timeline& timeline, std::
 void write_boxes(JsonWriter& json, const timeline::Timeline& timeline, const Question& question,
                  const std::stop_token& stop) {
   const Time resolution = timeline::resolution_for(question.range, buckets_in_answer);
-  timeline::Excerpt excerpt = timeline::bytes_in(timeline.traces(), question.range) <= most_bytes_for_boxes
-                                  ? timeline.replay(question.range, question.rows, resolution, stop)
-                                  : timeline.cut(question.range, question.rows, resolution);
+  timeline::Excerpt excerpt =
+      timeline::bytes_in(timeline.traces(), question.range) <= most_bytes_for_boxes
+          ? timeline.replay(question.range, question.rows, resolution, stop)
+          : timeline.cut(question.range, question.rows, [resolution](std::size_t /*boxes*/) { return resolution; });
   for (auto& lanes : excerpt.lanes.values) lanes->fit(answer_budget);
   write_excerpt(json, timeline, excerpt);
 }

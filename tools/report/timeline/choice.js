@@ -89,15 +89,16 @@ class TimelineChoice {
     if (isWhole && slices.every(isKnown)) this.takePath({ steps: steps.filter(([from, until]) => from < until) });
   }
 
-  /** The waker, the greatest threads of the path in the order in which it comes to them, and the CPU of a wait. */
+  /** Its own row, the path's greatest in the order in which it comes to them, the waker, and the CPU of a wait. */
   rows() {
     const times = new Map([[this.row, Infinity]]);
     for (const step of this.steps) {
       for (const one of [step.row, step.blame]) times.set(one, (times.get(one) ?? 0) + step.end - step.begin);
     }
     const least = [...times.values()].sort((one, other) => other - one)[12] ?? -1;
+    const other = this.wakeUp?.waker ?? this.source.byId.get(this.box?.label.thread);
     const onPath = [...times.keys()].filter((one) => times.get(one) > least);
-    return [...new Set([this.wakeUp?.waker, ...onPath, this.awaitedCpu()])].filter(Boolean);
+    return [...new Set([...onPath, other, this.awaitedCpu()])].filter(Boolean);
   }
 
   /** Without a server: the names of a CPU's events, or of a thread's wake-up and of those where it ran. */

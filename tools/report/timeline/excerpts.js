@@ -61,10 +61,10 @@ class TimelineSource {
     const { begin, end, hosts, omitted, isFiltered, isServed = false, paths = [] } = outline;
     Object.assign(this, { begin, end: Math.max(end, begin + 1), omitted, isFiltered, isServed, paths, onChange });
     const hasSeveralHosts = new Set(Object.values(hosts)).size > 1;
-    this.rows = outline.rows.map(([id, kinds, hostIndex, number, thread, cpuTime, born = -Infinity]) => {
+    this.rows = outline.rows.map(([id, kinds, hostIndex, number, thread, cpuTime, first, last]) => {
       const host = hosts[hostIndex];
       const name = (thread ?? (number < 0 ? "No CPU" : `CPU ${number}`)) + (hasSeveralHosts ? onHost(host) : "");
-      return { id, kinds, host, hostIndex, number, name, isCpu: !thread, cpuTime, born, levels: 1 };
+      return { id, kinds, host, hostIndex, number, name, isCpu: !thread, cpuTime, first, last, levels: 1 };
     });
     this.byId = new Map(this.rows.map((row) => [row.id, row]));
     this.whole = new TimelineExcerpt(outline.whole, isServed ? new Set(outline.firstRows) : null);
@@ -75,8 +75,8 @@ class TimelineSource {
 
   threadAt(tid, host, time) {
     const isHolder = (row) => !row.isCpu && row.number === Number(tid) && (!host || row.host === host);
-    const holders = this.rows.filter(isHolder).sort((one, other) => other.born - one.born);
-    return holders.find((row) => row.born <= time) ?? holders.pop();
+    const holders = this.rows.filter(isHolder).sort((one, other) => other.first - one.first);
+    return holders.find((row) => row.first <= time) ?? holders.pop();
   }
 
   cpuOf(thread, number) {

@@ -20,20 +20,25 @@ function timelineStrips(row) {
 
 class TimelineLayout {
   constructor(source) {
-    Object.assign(this, { source, pinned: [], chosen: [], search: "" });
+    Object.assign(this, { source, pinned: [], chosen: [], search: "", time: source });
     this.arrange();
   }
 
-  /** Each entry is a heading or a row. A chosen or pinned row also keeps its usual place. */
+  /**
+   * Each entry is a heading or a row. A chosen or pinned row also keeps its usual place. Unless they are searched for,
+   * threads are left out that do not exist during `time`.
+   */
   arrange() {
     const { rows, omitted } = this.source;
     const words = this.search.trim().toLowerCase();
     const threads = rows.filter((row) => !row.isCpu);
-    const found = words ? threads.filter((row) => row.name.toLowerCase().includes(words)) : threads;
+    const exists = (row) => row.first <= this.time.end && row.last >= this.time.begin;
+    const found = threads.filter(words ? (row) => row.name.toLowerCase().includes(words) : exists);
+    const title = found.length < threads.length ? "Threads of this time" : "Threads";
     const cpus = ["CPUs", rows.filter((row) => row.isCpu)];
     const usual = words
       ? [[`${count(found.length)} of ${several(threads.length, "thread")} found`, found, true], cpus]
-      : [cpus, [`Threads, the busiest first${omitted ? `; ${count(omitted)} more have no row` : ""}`, found]];
+      : [cpus, [omitted ? `${title}; ${count(omitted)} others have no row` : title, found]];
     this.entries = [];
     this.height = 0;
     const add = (entry) => {

@@ -199,21 +199,29 @@ class TimelinePainter {
     if (row.cpuTime && height > 32) this.write(`ran ${duration(row.cpuTime)}`, colours.faint, 8, y + 24, left - 12);
   }
 
-  /** Round moments, as close together as their labels allow. */
-  ticks() {
+  /** Round moments, as close together as their labels allow, but at least two. Long labels count from `base`. */
+  axis() {
     const { begin, end } = this.view;
-    const fits = (step) => step >= this.pixel * (this.pen.measureText(moment(end, step)).width + 22);
+    const period = 10 ** Math.ceil(Math.log10(end - begin));
+    const isLong = moment(end, period / 50).length > (this.width < 560 ? 8 : 10);
+    const base = isLong ? Math.floor(begin / period) * period : 0;
+    const textOf = (time, step) => (isLong ? `+${duration(time - base)}` : moment(time, step));
+    const room = this.pixel * (this.pen.measureText(textOf(end, period / 50)).width + 20);
     let step = 1;
-    for (let turn = 0; !fits(step); turn += 1) step *= turn % 3 === 1 ? 2.5 : 2;
+    for (let turn = 0; step < room; turn += 1) {
+      const next = step * (turn % 3 === 1 ? 2.5 : 2);
+      if (2 * next > end - begin) break;
+      step = next;
+    }
     const ticks = [];
     for (let tick = Math.ceil(begin / step); tick <= end / step; tick += 1)
-      ticks.push({ x: Math.round(this.xOf(tick * step)), text: moment(tick * step, step) });
-    return ticks;
+      ticks.push({ x: Math.round(this.xOf(tick * step)), text: textOf(tick * step, step) });
+    return { ticks, baseText: base ? moment(base, period) : "" };
   }
 
   drawGrid() {
     this.fill(this.colours.line, this.left - 1, 0, 1, this.height);
-    for (const { x } of this.ticks()) this.fill(this.colours.line, x, timelineHeader, 1, this.height, 0.5);
+    for (const { x } of this.axis().ticks) this.fill(this.colours.line, x, timelineHeader, 1, this.height, 0.5);
   }
 
   /** The axis, and above it the view's place in the whole time. */
@@ -227,12 +235,14 @@ class TimelinePainter {
     for (const closeUp of source.isServed ? [] : source.closeUps) bar(colours.faint, closeUp);
     bar(colours.accent, view);
     this.setFont(11);
-    for (const { x, text } of this.ticks()) {
+    const { ticks, baseText } = this.axis();
+    for (const { x, text } of ticks) {
       this.fill(colours.faint, x, timelineHeader - 7, 1, 6);
       const half = this.pen.measureText(text).width / 2;
       this.write(text, colours.faint, Math.min(Math.max(x - half, left + 2), width - 2 * half - 2), 17, width);
     }
+    this.write(baseText, colours.faint, 8, 24, left - 10);
     this.setFont(12, 600);
-    this.write(duration(view.end - view.begin), colours.ink, 8, 17, left - 12);
+    this.write(duration(view.end - view.begin), colours.ink, 8, baseText ? 10 : 17, left - 12);
   }
 }

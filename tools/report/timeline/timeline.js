@@ -55,7 +55,7 @@ class Timeline {
   recall(value = "") {
     clearTimeout(this.recordTimer);
     const numbers = /^\d{1,18}(_\d{1,18})+$/.test(value) ? value.split("_").map(Number) : [];
-    this.setView(numbers.length ? { begin: numbers[0], end: numbers[1] } : this.source);
+    this.setView(numbers.length ? { begin: numbers[0], end: numbers[1] } : this.source, true);
     const [row, begin, end] = [this.source.byId.get(numbers[2]), ...numbers.slice(3)];
     const { choice } = this;
     if (!choice || choice.row !== row || choice.begin !== begin || choice.end !== end)
@@ -67,12 +67,20 @@ class Timeline {
     this.record();
   }
 
-  setView({ begin, end }) {
-    const { source } = this;
+  setView({ begin, end }, isJump = false) {
+    const { source, layout } = this;
     const length = Math.min(Math.max(end - begin, 20), source.end - source.begin);
     const from = Math.min(Math.max((begin + end - length) / 2, source.begin), source.end - length);
     this.view = { begin: from, end: from + length };
     source.failure = "";
+    // Rows go only when the view jumps, so that none slips away under the user's hand.
+    if (isJump || from < layout.time.begin || from + length > layout.time.end) {
+      const margin = isJump ? 0 : length;
+      const time = { begin: from - margin, end: from + length + margin };
+      const wider = { begin: Math.min(time.begin, layout.time.begin), end: Math.max(time.end, layout.time.end) };
+      layout.time = isJump ? time : wider;
+      this.arrange();
+    }
     this.redraw();
   }
 
@@ -97,7 +105,7 @@ class Timeline {
 
   frame({ begin, end }, marginShare = 1 / 8) {
     const margin = end > begin ? marginShare * (end - begin) : 1000;
-    this.setView({ begin: begin - margin, end: end + margin });
+    this.setView({ begin: begin - margin, end: end + margin }, true);
   }
 
   arrange() {
@@ -166,17 +174,19 @@ class Timeline {
     const [box] = near
       .filter((one) => one.level === level)
       .sort((one, other) => distance(one) - distance(other) || other.covered - one.covered);
-    return { entry, box };
+    const isHole = !box && strip.kind === laneKinds.slices && !this.source.isAsking;
+    return { entry, box, isHole };
   }
 
   point(place) {
     const { tip, painter } = this;
-    const { entry, box, isOnName } = place ? this.hit(place) : {};
+    const { entry, box, isOnName, isHole } = place ? this.hit(place) : {};
     this.pointed = isOnName ? entry : null;
     this.canvas.style.cursor = box || isOnName ? "pointer" : place?.y < timelineHeader ? "col-resize" : "";
-    tip.hidden = !box && !isOnName;
+    tip.hidden = !box && !isOnName && !isHole;
     if (!tip.hidden) {
-      tip.textContent = (box ? describeBox(box) : [entry.row.name]).join("\n");
+      const hole = this.source.isFiltered ? "Left out by the filter, or unknown" : "The trace does not tell who ran";
+      tip.textContent = box ? describeBox(box).join("\n") : isHole ? hole : entry.row.name;
       tip.style.left = `${Math.max(Math.min(place.x + 12, painter.width - tip.offsetWidth), 0)}px`;
       tip.style.top = `${place.y + 18}px`;
     }
@@ -187,7 +197,7 @@ class Timeline {
     const { entry, box, isOnName } = this.hit(place);
     this.focused = entry;
     if (isOnName) this.pin(entry.row);
-    else if (box?.count > 1) this.frame(box, 1);
+    else if (box?.count > 1) this.zoom(1 / 8, this.timeAt(place.x));
     else this.choose(box ? { ...box, box } : null);
   }
 
