@@ -171,7 +171,8 @@ class KernelWorkLanes final : public Hook {
     const LaneKey key{owner_of(*calls.first.thread), 0};
     calls.for_each([&](const kernel::Syscall& call) {
       calls_.add(key, call.begin, call.end, [&call] {
-        const auto name = call.failed() ? owned(call.name->text + ": " + error_name(call)) : borrowed(&call.name->text);
+        const auto name =
+            call.failed() ? owned(call.name->text + " (" + error_name(call) + ")") : borrowed(&call.name->text);
         return Detail{name, text_of(call.source != nullptr ? call.source : call.destination),
                       call.has_result ? call.result : no_result};
       });

@@ -7,8 +7,9 @@
 namespace tracebraid::timeline {
 namespace {
 
-/// A guess that is mostly too high. What is written is measured afterwards.
+/// Guesses that are mostly too high. What is written is measured afterwards.
 constexpr std::size_t bytes_per_box = 17;
+constexpr std::size_t bytes_per_merged_box = 40;
 /// The share of the boxes for a kind that cannot be exact, and for one kind in one case's surroundings.
 constexpr std::size_t summary_parts = 24;
 
@@ -59,7 +60,7 @@ std::vector<WorstCase> worst_cases(const Rows& rows, const Results& results) {
   return cases;
 }
 
-/// The threads of the cases and of their paths, and then the first rows.
+/// The threads of the cases and of their paths, then the rows that exist during the very worst, and then the first.
 std::vector<RowId> chosen_rows(const Rows& rows, std::span<const WorstCase> cases, std::size_t most) {
   std::set<RowId> chosen;
   const auto add = [&](std::optional<RowId> id) {
@@ -75,23 +76,31 @@ std::vector<RowId> chosen_rows(const Rows& rows, std::span<const WorstCase> case
       }
     }
   }
-  for (const RowId id : rows.shown()) add(id);
+  const std::vector<RowId> shown = rows.shown();
+  for (const WorstCase& one : cases) {
+    for (const RowId id : one.rank == 0 ? std::span{shown} : std::span<const RowId>{}) {
+      const TimelineRow& row = rows.all()[id];
+      if (row.is_cpu || (row.seen.begin <= one.range.end && row.seen.end >= one.range.begin)) add(id);
+    }
+  }
+  for (const RowId id : shown) add(id);
   return {chosen.begin(), chosen.end()};
 }
 
-/// Keeps each kind as it is if it fits in the boxes that the kinds before it have left, and otherwise gives it `few`.
+/// Keeps each kind as it is if it fits in the boxes that the kinds before it have left. Otherwise it gets half of
+/// them, or at least `few`.
 Excerpt cut_to_fit(const Timeline& timeline, TimeRange range, std::vector<RowId> rows, std::size_t boxes,
                    std::size_t few) {
-  std::vector<bool> fits;
+  std::vector<std::size_t> shares;
   Excerpt excerpt = timeline.cut(range, std::move(rows), [&](std::size_t needed) {
-    fits.push_back(needed <= boxes);
-    if (needed > boxes) return resolution_for(range, 1024);
-    boxes -= needed;
-    return Time{};
+    const bool fits = needed <= boxes;
+    shares.push_back(fits ? needed : std::max(few, boxes / 2));
+    boxes -= std::min(boxes, shares.back());
+    return fits ? Time{} : resolution_for(range, 1024);
   });
-  auto next = fits.begin();
+  auto share = shares.begin();
   for (std::optional<Lanes>& lanes : excerpt.lanes.values) {
-    if (lanes && !*next++) lanes->fit({few, 2});
+    if (lanes) lanes->fit({*share++, 1});
   }
   return excerpt;
 }
@@ -106,17 +115,20 @@ std::string excerpt_text(const Timeline& timeline, const Excerpt& excerpt) {
   return text;
 }
 
-bool is_all_exact(const Excerpt& excerpt) {
-  return std::ranges::all_of(excerpt.lanes.values, [](const auto& lanes) { return lanes && lanes->is_exact(); });
+bool is_finer(const Excerpt& one, const Excerpt& other) {
+  const auto coarseness = [](const std::optional<Lanes>& lanes) { return lanes ? lanes->merged_below() : latest; };
+  return std::ranges::any_of(
+      lane_kinds, [&](LaneKind kind) { return coarseness(one.lanes[kind]) < coarseness(other.lanes[kind]); });
 }
 
 /// The outline and the whole time. It tries with fewer boxes and rows until the text fits.
 Excerpt write_whole(std::string& text, JsonWriter& json, const Timeline& timeline, std::span<const WorstCase> cases,
                     std::size_t room_bytes) {
-  for (std::size_t boxes = room_bytes / bytes_per_box;; boxes = boxes * 2 / 3) {
+  const std::size_t first_guess = room_bytes / (timeline.is_sparing() ? bytes_per_merged_box : bytes_per_box);
+  for (std::size_t boxes = first_guess;; boxes = boxes * 2 / 3) {
     const std::size_t part = boxes / summary_parts;
     Excerpt whole =
-        cut_to_fit(timeline, timeline.range(), chosen_rows(timeline.rows(), cases, part / 2), boxes, 2 * part);
+        cut_to_fit(timeline, timeline.range(), chosen_rows(timeline.rows(), cases, part / 3), boxes, 2 * part);
     text.clear();
     json = JsonWriter{text};
     timeline.write_outline(json.begin_object(), whole.rows);
@@ -155,21 +167,20 @@ void write_surroundings(const std::string& text, JsonWriter& json, const Timelin
   const std::size_t boxes = room_bytes / bytes_per_box / summary_parts;
   std::vector<TimeRange> done;
   json.key("closeUps").begin_array();
-  for (const WorstCase& one : is_all_exact(whole) ? cases.first(0) : cases) {
+  for (const WorstCase& one : cases) {
     const TimeRange range = surroundings_of(one.range, timeline.range());
     const auto holds = [&one](TimeRange other) {
       return other.contains(one.range.begin) && other.contains(one.range.end);
     };
     if (std::ranges::any_of(done, holds)) continue;
-    Excerpt excerpt;
-    if (whole.lanes[LaneKind::events]) {
-      excerpt = cut_to_fit(timeline, range, whole.rows, 3 * boxes, boxes / 2);
-    } else if (one.rank == 0 && bytes_in(timeline.traces(), range) <= most_replayed_bytes) {
-      excerpt = timeline.replay(range, whole.rows, resolution_for(range, 1U << 14));
-      for (std::optional<Lanes>& lanes : excerpt.lanes.values) lanes->fit({boxes});
-    } else {
-      continue;
+    const bool is_replayed =
+        timeline.is_sparing() && one.rank == 0 && bytes_in(timeline.traces(), range) <= most_replayed_bytes;
+    Excerpt excerpt = is_replayed ? timeline.replay(range, whole.rows, resolution_for(range, 1U << 14))
+                                  : cut_to_fit(timeline, range, whole.rows, 3 * boxes, boxes / 2);
+    for (std::optional<Lanes>& lanes : excerpt.lanes.values) {
+      if (is_replayed) lanes->fit({boxes});
     }
+    if (!is_finer(excerpt, whole)) continue;
     const std::string close_up = excerpt_text(timeline, excerpt);
     if (text.size() + page_bytes(close_up) > room_bytes) break;
     json.raw(close_up);

@@ -126,7 +126,7 @@ void write_excerpt(JsonWriter& json, const Timeline& timeline, const Excerpt& ex
   json.begin_object().member("begin", (excerpt.range.begin - timeline.origin()).count());
   json.member("end", (excerpt.range.end - timeline.origin()).count()).key("resolutions").begin_array();
   for (const auto& lanes : excerpt.lanes.values)
-    json.value(lanes ? std::optional{lanes->is_exact() ? 0 : lanes->resolution().count()} : std::nullopt);
+    json.value(lanes ? std::optional{lanes->merged_below().count()} : std::nullopt);
   json.end_array().key("lanes").begin_array();
   Labels labels{timeline.rows()};
   for (const RowId id : excerpt.rows) {

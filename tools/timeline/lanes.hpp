@@ -87,6 +87,8 @@ class Lanes {
   [[nodiscard]] Time resolution() const { return resolution_; }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool is_exact() const;
+  /// The resolution, or 0 if no box happens to be merged.
+  [[nodiscard]] Time merged_below() const { return is_exact() ? Time{} : resolution_; }
   [[nodiscard]] std::span<const Box> boxes(const LaneKey& key) const;
   /// In no order.
   [[nodiscard]] std::vector<LaneKey> keys() const;

@@ -1,5 +1,6 @@
 #include "tools/timeline/timeline.hpp"
 
+#include <ranges>
 #include <tracebraid/builtin.hpp>
 
 namespace tracebraid::timeline {
@@ -138,11 +139,11 @@ std::uint64_t bytes_in(const TraceSet& traces, TimeRange range) {
   double bytes = 0;
   for (const Tracefile* tracefile : traces.tracefiles()) {
     Time end = last;
-    for (auto block = tracefile->blocks.rbegin(); block != tracefile->blocks.rend(); ++block) {
-      const Time begin = std::clamp(block->start, earliest, end);
+    for (const BlockInfo& block : tracefile->blocks | std::views::reverse) {
+      const Time begin = std::clamp(block.start, earliest, end);
       const Time overlap = std::min(end, range.end) - std::max(begin, range.begin);
       if (overlap >= Time{}) {
-        bytes += static_cast<double>(block->size_bytes) * static_cast<double>(overlap.count() + 1) /
+        bytes += static_cast<double>(block.size_bytes) * static_cast<double>(overlap.count() + 1) /
                  static_cast<double>((end - begin).count() + 1);
       }
       end = begin;

@@ -25,6 +25,8 @@ class TimelineChoice {
 
   async ask() {
     const { source, row } = this;
+    this.aborter = new AbortController();
+    this.signal = this.aborter.signal;
     try {
       if (this.needsPath) this.takePath(await source.ask("path", this, [row]));
       this.onChange();
@@ -94,6 +96,11 @@ class TimelineChoice {
     const times = new Map([[this.row, Infinity]]);
     for (const step of this.steps) {
       for (const one of [step.row, step.blame]) times.set(one, (times.get(one) ?? 0) + step.end - step.begin);
+    }
+    // One that is only blamed, and for little, is not worth a row.
+    const walked = new Set(this.steps.map((step) => step.row));
+    for (const [one, time] of times) {
+      if (!one || (!walked.has(one) && time < (this.end - this.begin) / 100)) times.delete(one);
     }
     const least = [...times.values()].sort((one, other) => other - one)[12] ?? -1;
     const other = this.wakeUp?.waker ?? this.source.byId.get(this.box?.label.thread);

@@ -51,7 +51,6 @@ class TimelineExcerpt {
     for (const span of spans) {
       while (span.level < mostLevels - 1 && ends[span.level] > span.begin) span.level += 1;
       if (span.count === 1) ends[span.level] = span.end;
-      span.row.levels = Math.max(span.row.levels, span.level + 1);
     }
   }
 }
@@ -85,7 +84,8 @@ class TimelineSource {
 
   /** Cuts a range into pieces, each with the finest excerpt that has it. What none has is left out. */
   pieces(row, kind, range) {
-    const finest = [...this.closeUps, this.whole]
+    const isWorthIt = ({ begin, end }) => 8 * (end - begin) >= range.end - range.begin;
+    const finest = [...this.closeUps.filter(isWorthIt), this.whole]
       .filter((excerpt) => excerpt.has(row) && excerpt.resolutions[kind] !== null)
       .sort((one, other) => one.resolutions[kind] - other.resolutions[kind]);
     const pieces = [];
@@ -109,10 +109,11 @@ class TimelineSource {
     );
   }
 
-  async ask(topic, { begin, end }, rows) {
+  async ask(topic, { begin, end, signal }, rows) {
+    const address = `${topic}/${Math.floor(begin)}/${Math.ceil(end)}/${rows.map((row) => row.id)}`;
     let response;
     try {
-      response = await fetch(`${topic}/${Math.floor(begin)}/${Math.ceil(end)}/${rows.map((row) => row.id)}`);
+      response = await fetch(address, { signal });
     } catch {
       throw new Error("The server does not answer. Is tracebraid view still running?");
     }

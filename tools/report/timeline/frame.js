@@ -24,6 +24,7 @@ function addTimelineLegend(section, source) {
     ["interrupts", "hard", "interrupt"],
     ["interrupts", "soft", "soft interrupt"],
     ["events", "event", "event"],
+    [source.whole.resolutions.includes(null) && "events", "absent", "not in this file"],
     [source.isFiltered && "slices", "filtered", "left out by the filter, or unknown"],
   ]) {
     if (!kind || !(kinds & (1 << laneKinds[kind]))) continue;
@@ -53,6 +54,7 @@ function timelineExactness(source, entries, view, pixel) {
     }
   }
   const nouns = (kinds) => [...kinds].sort().map((kind) => `${laneNouns[kind]}s`).join(", ");
+  for (const kind of missing) merged.delete(kind);
   const sentences = [source.isFiltered && "Only what the filter selects."];
   if (merged.size) sentences.push(`Merged if under ${duration(coarsest)}: ${nouns(merged)}.`);
   if (missing.size) sentences.push(source.isServed ? "Loading." : `Not in this file: ${nouns(missing)}.`);

@@ -1,16 +1,15 @@
-// How the mouse, fingers and keys move the timeline.
+// How the mouse and fingers move the timeline.
 
 class TimelineGestures {
   constructor(timeline) {
     Object.assign(this, { timeline, pointers: new Map(), drag: null });
-    const { canvas, scroller } = timeline;
+    const { canvas } = timeline;
     canvas.onpointerdown = (event) => this.press(event);
     canvas.onpointermove = (event) => this.move(event);
     canvas.onpointerup = (event) => this.release(event);
     canvas.onpointercancel = (event) => this.release(event);
-    canvas.onpointerleave = () => timeline.point(null);
+    canvas.onpointerleave = () => timeline.pointer.point(null);
     canvas.addEventListener("wheel", (event) => this.turn(event), { passive: false });
-    scroller.onkeydown = (event) => this.type(event);
   }
 
   placeOf({ clientX, clientY }) {
@@ -31,15 +30,16 @@ class TimelineGestures {
     const { timeline, drag, pointers } = this;
     const { painter } = timeline;
     const [last, now] = [pointers.get(event.pointerId), this.placeOf(event)];
-    if (!last) return timeline.point(event.pointerType === "touch" ? null : now);
+    if (!last) return timeline.pointer.point(event.pointerType === "touch" ? null : now);
     if (!drag.hasMoved && Math.hypot(now.x - drag.start.x, now.y - drag.start.y) < 5) return;
     drag.hasMoved = true;
     pointers.set(event.pointerId, now);
-    timeline.point(null);
+    timeline.pointer.point(null);
     const other = [...pointers.values()].find((place) => place !== now);
     if (drag.selects) {
       const [begin, end] = [drag.start.x, now.x].map((x) => timeline.timeAt(x)).sort((one, two) => one - two);
       timeline.dragged = { begin, end };
+      timeline.redraw();
     } else if (other) {
       // The moments under both fingers stay there.
       const apart = (place) => Math.max(Math.abs(place.x - other.x), 20);
@@ -54,7 +54,7 @@ class TimelineGestures {
     const { timeline, drag, pointers } = this;
     if (!pointers.delete(event.pointerId) || pointers.size) return;
     if (event.type === "pointerup" && timeline.dragged) timeline.setView(timeline.dragged);
-    else if (event.type === "pointerup" && !drag.hasMoved) timeline.click(drag.start);
+    else if (event.type === "pointerup" && !drag.hasMoved) timeline.pointer.click(drag.start);
     timeline.dragged = null;
     timeline.redraw();
     timeline.record();
@@ -74,32 +74,7 @@ class TimelineGestures {
       return;
     }
     event.preventDefault();
-    timeline.point(null);
+    timeline.pointer.point(null);
     timeline.recordSoon();
-  }
-
-  type(event) {
-    const { timeline } = this;
-    const actions = [
-      [["+", "=", "w"], () => timeline.zoom(1 / 2)],
-      [["-", "s"], () => timeline.zoom(2)],
-      [["arrowleft", "a"], () => timeline.pan(-1 / 5)],
-      [["arrowright", "d"], () => timeline.pan(1 / 5)],
-      [["arrowup"], () => timeline.moveFocus(-1)],
-      [["arrowdown"], () => timeline.moveFocus(1)],
-      [[","], () => timeline.step(-1)],
-      [["."], () => timeline.step(1)],
-      [["f"], () => timeline.choice && timeline.frame(timeline.choice)],
-      [["p"], () => timeline.focused && timeline.pin(timeline.focused.row)],
-      [["home"], () => timeline.setView(timeline.source)],
-      [["escape"], () => timeline.choose(null)],
-    ];
-    const found = actions.find(([keys]) => keys.includes(event.key.toLowerCase()));
-    if (!found || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    timeline.point(null);
-    found[1]();
-    if (event.repeat) timeline.recordSoon();
-    else timeline.record();
   }
 }

@@ -122,7 +122,7 @@ class TimelinePainter {
       if (!layers.has(box.layer)) layers.set(box.layer, []);
       const columns = layers.get(box.layer);
       const [from, until] = [box.begin, box.end].map((time) => this.left + (time - this.view.begin) / this.pixel);
-      const amount = box.kind === laneKinds.events ? box.count : box.covered / this.pixel;
+      const amount = box.covered / this.pixel;
       for (let x = Math.max(Math.floor(from), this.left); x <= Math.min(until, this.width - 1); x += 1) {
         const part = until > from ? (amount * (Math.min(until, x + 1) - Math.max(from, x))) / (until - from) : amount;
         if (!columns[x]) columns[x] = { share: 0, greatest: -1, box };
@@ -134,7 +134,7 @@ class TimelinePainter {
     for (const [, columns] of [...layers].sort(([one], [other]) => one - other)) {
       columns.forEach(({ share, box }, x) => {
         const below = used[x] ?? 0;
-        const portion = box.kind === laneKinds.events ? 0.6 + Math.log10(Math.max(share, 1)) / 6 : share;
+        const portion = box.kind === laneKinds.events ? 1 : share;
         const size = Math.min(Math.max(portion * height, box.count > 1 ? 1 : 2), height - below);
         used[x] = below + size;
         this.pen.fillStyle = this.colourOf(box);
@@ -155,6 +155,19 @@ class TimelinePainter {
     }
   }
 
+  /** Dots mark where the page does not have a strip, which would otherwise seem empty. */
+  drawAbsence(pieces, y) {
+    const { pen, view } = this;
+    let known = view.begin;
+    for (const { begin, end } of [...pieces, { begin: view.end, end: view.end }]) {
+      if (begin - known > this.pixel) {
+        Object.assign(pen, { strokeStyle: this.colours.event, lineWidth: 1 }).setLineDash([1, 5]);
+        pen.stroke(new Path2D(`M${Math.round(this.xOf(known))} ${y + 0.5}H${this.xOf(begin)}`));
+      }
+      known = end;
+    }
+  }
+
   /** Returns whether it has any box. */
   drawPiece(row, { kind, top, height, levels }, piece, rowTop) {
     const boxes = piece.excerpt.boxes(row, kind).filter((box) => box.end >= piece.begin && box.begin <= piece.end);
@@ -164,28 +177,28 @@ class TimelinePainter {
     const colours = boxes.map((box) => this.colourOf(box));
     boxes.forEach((box, place) => colours[place] || this.drawBox(box, null, yOf(0), height));
     boxes.forEach((box, place) => {
+      row.levels = Math.max(row.levels, box.level + 1);
       if (!colours[place] || box.level >= levels) return;
       if (box.count > 1 || box.end - box.begin < this.pixel) thin[box.level].push(box);
       else this.drawBox(box, colours[place], yOf(box.level), height);
     });
+    // A summary that is much coarser than the view is only a hint of what happened there.
+    this.pen.globalAlpha = piece.excerpt.resolutions[kind] > 40 * this.pixel ? 0.35 : 1;
     thin.forEach((some, level) => this.drawColumns(some, yOf(level), height));
     return boxes.length > 0;
   }
 
   drawEntry({ heading, row, strips, height }, y, { isPinned, isPointed, hasFocus }) {
     const { colours, left, width } = this;
-    if (heading) {
-      this.fill(colours.card, 0, y, width, height);
-      this.setFont(11, 600);
-      this.write(heading, colours.faint, 8, y + height / 2, width - 16);
-      return;
-    }
+    if (heading) return this.fill(colours.card, 0, y, width, height);
     this.fill(colours.line, 0, y + height - 1, width, 1, 0.55);
     if (hasFocus || isPointed) this.fill(colours.accent, 0, y, left, height - 1, hasFocus ? 0.2 : 0.08);
     this.setFont(11);
     let hasBoxes = false;
     for (const strip of strips) {
-      for (const piece of this.source.pieces(row, strip.kind, this.view)) {
+      const pieces = this.source.pieces(row, strip.kind, this.view);
+      this.drawAbsence(pieces, y + strip.top + (strip.height >> 1));
+      for (const piece of pieces) {
         const [from, until] = [piece.begin, piece.end].map((time) => Math.round(this.xOf(time)));
         const draw = () => (hasBoxes = this.drawPiece(row, strip, piece, y) || hasBoxes);
         this.clipped(Math.max(from, left), Math.max(until, from + 1), draw);
@@ -197,6 +210,11 @@ class TimelinePainter {
     if (hasPin) this.write(isPinned ? "★" : "☆", colours.accent, left - 17, y + 11, 22);
     this.setFont(11);
     if (row.cpuTime && height > 32) this.write(`ran ${duration(row.cpuTime)}`, colours.faint, 8, y + 24, left - 12);
+  }
+
+  drawHeading({ heading, height }, y) {
+    this.setFont(11, 600);
+    this.write(heading, this.colours.faint, 8, y + height / 2, this.width - 16);
   }
 
   /** Round moments, as close together as their labels allow, but at least two. Long labels count from `base`. */
@@ -239,7 +257,9 @@ class TimelinePainter {
     for (const { x, text } of ticks) {
       this.fill(colours.faint, x, timelineHeader - 7, 1, 6);
       const half = this.pen.measureText(text).width / 2;
-      this.write(text, colours.faint, Math.min(Math.max(x - half, left + 2), width - 2 * half - 2), 17, width);
+      const start = Math.min(Math.max(x - half, left + 2), width - 2 * half - 2);
+      const mayCollide = ticks.length > 1 && Math.abs(start + half - x) > ticks[1].x - ticks[0].x - 2 * half - 8;
+      if (start === x - half || !mayCollide) this.write(text, colours.faint, start, 17, width);
     }
     this.write(baseText, colours.faint, 8, 24, left - 10);
     this.setFont(12, 600);

@@ -18,14 +18,19 @@ class Timeline {
     this.scroller.setAttribute("aria-describedby", "timeline-keys");
     this.content = element(this.scroller, "div");
     this.canvas = element(this.content, "canvas");
-    this.tip = Object.assign(element(frame, "div", "", "timeline-tip"), { hidden: true });
+    const tip = Object.assign(element(frame, "div", "", "timeline-tip"), { hidden: true });
     addTimelineLegend(section, source);
     this.panel = Object.assign(element(section, "div", "", "timeline-choice"), { hidden: true });
     if (!source.isServed) showCommand(section, "Exact at any zoom", "the timeline", ["view", data.request]);
 
     this.painter = new TimelinePainter(this.canvas, source);
     this.gestures = new TimelineGestures(this);
-    this.scroller.onscroll = () => this.point(null);
+    this.pointer = new TimelinePointer(this, tip);
+    this.keys = new TimelineKeys(this);
+    this.scroller.onscroll = () => {
+      this.pointer.point(null);
+      this.redraw();
+    };
     new ResizeObserver(() => this.redraw()).observe(this.scroller);
     redraws.push(() => {
       this.painter.readColours();
@@ -79,6 +84,7 @@ class Timeline {
       const time = { begin: from - margin, end: from + length + margin };
       const wider = { begin: Math.min(time.begin, layout.time.begin), end: Math.max(time.end, layout.time.end) };
       layout.time = isJump ? time : wider;
+      if (isJump) for (const row of source.rows) row.levels = 1;
       this.arrange();
     }
     this.redraw();
@@ -131,6 +137,7 @@ class Timeline {
   }
 
   choose(what) {
+    this.choice?.aborter?.abort();
     const choice = what && new TimelineChoice(this.source, what, () => this.choice === choice && this.showChoice());
     this.choice = choice;
     // A row that the user has just pointed at need not move, unless others belong beside it.
@@ -156,79 +163,6 @@ class Timeline {
     this.redraw();
   }
 
-  /** The entry under a place on the canvas, and the box: the longest that is there, or else the nearest. */
-  hit({ x, y }) {
-    const { layout, painter } = this;
-    const place = y - timelineHeader + this.scroller.scrollTop;
-    const entry = layout.entries[layout.placeAt(place)];
-    if (y < timelineHeader || place >= layout.height || !entry.row) return {};
-    const strip = entry.strips.filter(({ top }, index) => !index || top <= place - entry.top).pop();
-    if (x < painter.left) return { entry, isOnName: true };
-    const depth = Math.max(place - entry.top - strip.top, 0);
-    const level = Math.min(Math.floor(depth / (strip.height + 1)), strip.levels - 1);
-    const time = this.timeAt(x);
-    const near = this.source.boxes(entry.row, strip.kind, { begin: this.timeAt(x - 3), end: this.timeAt(x + 3) });
-    // What is drawn comes before an idle CPU or a sleep, unless that is under the pointer by itself.
-    const distance = (box) =>
-      Math.max(box.begin - time, time - box.end, 0) / painter.pixel + (painter.colourOf(box) ? 0 : 0.75);
-    const [box] = near
-      .filter((one) => one.level === level)
-      .sort((one, other) => distance(one) - distance(other) || other.covered - one.covered);
-    const isHole = !box && strip.kind === laneKinds.slices && !this.source.isAsking;
-    return { entry, box, isHole };
-  }
-
-  point(place) {
-    const { tip, painter } = this;
-    const { entry, box, isOnName, isHole } = place ? this.hit(place) : {};
-    this.pointed = isOnName ? entry : null;
-    this.canvas.style.cursor = box || isOnName ? "pointer" : place?.y < timelineHeader ? "col-resize" : "";
-    tip.hidden = !box && !isOnName && !isHole;
-    if (!tip.hidden) {
-      const hole = this.source.isFiltered ? "Left out by the filter, or unknown" : "The trace does not tell who ran";
-      tip.textContent = box ? describeBox(box).join("\n") : isHole ? hole : entry.row.name;
-      tip.style.left = `${Math.max(Math.min(place.x + 12, painter.width - tip.offsetWidth), 0)}px`;
-      tip.style.top = `${place.y + 18}px`;
-    }
-    if (!place || this.pointed !== this.drawnPointed) this.redraw();
-  }
-
-  click(place) {
-    const { entry, box, isOnName } = this.hit(place);
-    this.focused = entry;
-    if (isOnName) this.pin(entry.row);
-    else if (box?.count > 1) this.zoom(1 / 8, this.timeAt(place.x));
-    else this.choose(box ? { ...box, box } : null);
-  }
-
-  moveFocus(way) {
-    const { layout, scroller } = this;
-    let place = this.focused ? layout.entries.indexOf(this.focused) + way : layout.placeAt(scroller.scrollTop);
-    while (layout.entries[place]?.heading) place += this.focused ? way : 1;
-    this.focused = layout.entries[place] ?? this.focused;
-    if (!this.focused) return;
-    const { top, height, row } = this.focused;
-    const room = scroller.clientHeight - timelineHeader;
-    scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, top + height - room), top - 20);
-    announce(row.name);
-  }
-
-  /** Chooses the focused row's next box in view, or the one before. */
-  step(way) {
-    if (!this.focused) this.moveFocus(1);
-    if (!this.focused) return;
-    const { row, strips } = this.focused;
-    const order = (one, other) => one.begin - other.begin || other.end - one.end || one.kind - other.kind;
-    const from = this.choice?.row === row && this.choice.box;
-    const boxes = strips
-      .flatMap(({ kind }) => this.source.boxes(row, kind, this.view))
-      .filter((box) => box.count === 1 && (box.kind !== laneKinds.events || strips.length === 1))
-      .filter((box) => !from || way * order(box, from) > 0)
-      .sort((one, other) => way * order(one, other));
-    if (boxes.length) this.choose({ ...boxes[0], box: boxes[0] });
-    else announce("No other single box of this row is in view.");
-  }
-
   redraw() {
     if (!this.nextFrame) this.nextFrame = requestAnimationFrame(() => this.draw());
   }
@@ -246,7 +180,7 @@ class Timeline {
     painter.start(scroller.clientWidth, height, view);
     painter.drawGrid();
     for (const entry of entries) {
-      const looks = { isPinned: layout.pinned.includes(entry.row), isPointed: entry === this.pointed };
+      const looks = { isPinned: layout.pinned.includes(entry.row), isPointed: entry === this.pointer.entry };
       painter.drawEntry(entry, timelineHeader + entry.top - top, { ...looks, hasFocus: entry === this.focused });
     }
     const overlay = new TimelineOverlay(painter, layout, timelineHeader - top);
@@ -254,13 +188,13 @@ class Timeline {
       if (choice) overlay.drawChoice(choice);
       if (this.dragged) overlay.drawDrag(this.dragged);
     });
+    for (const entry of entries) if (entry.heading) painter.drawHeading(entry, timelineHeader + entry.top - top);
     painter.drawHeader();
-    this.drawnPointed = this.pointed;
 
     const { text, isCoarse } = timelineExactness(source, entries, view, painter.pixel);
     this.exactness.textContent = source.failure || text;
     this.exactness.classList.toggle("is-coarse", Boolean(source.failure) || (isCoarse && !source.isAsking));
-    // How deeply spans nest shows only when they are read.
+    // How deeply spans nest shows only when they are drawn.
     if (entries.some((entry) => entry.row && entry.levels !== entry.row.levels)) this.arrange();
     if (choice?.update()) this.showChoice();
     scroller.setAttribute("aria-busy", source.isAsking);
