@@ -30,6 +30,8 @@ tracebraid_tests(tracker_tests FOLDERS tracker LIBRARIES tracebraid_internals tr
 # Profiles and the stacks of critical paths, on scripted stacks.
 tracebraid_tests(profile_tests FOLDERS profile LIBRARIES tracebraid_internals tracebraid_histories)
 
+tracebraid_tests(timeline_tests FOLDERS timeline LIBRARIES tracebraid_commands tracebraid absl::flat_hash_map)
+
 add_subdirectory(fuzz)
 
 # Debian's Python packages belong to Debian's interpreter.
