@@ -112,10 +112,11 @@ bool ElfFile::expand(const Section& section) {
   if (packed.size() < skipped_bytes || elfutils().gelf_getchdr(section.handle, &compression) == nullptr) return false;
   const std::size_t size_bytes = compression.ch_size;
   if (size_bytes > ~std::uint32_t{0} || size_bytes / most_ratio > packed.size()) return false;
-  auto bytes = std::make_unique_for_overwrite<std::uint8_t[]>(size_bytes);
-  if (!expand_section(compression.ch_type, packed.substr(skipped_bytes), {bytes.get(), size_bytes})) return false;
+  Buffer<std::uint8_t>& bytes = expanded_.emplace_back();
+  bytes.resize(size_bytes);
+  if (!expand_section(compression.ch_type, packed.substr(skipped_bytes), bytes.span())) return false;
   Elf_Data& data = *section.data();
-  data.d_buf = expanded_.emplace_back(std::move(bytes)).get();
+  data.d_buf = bytes.data();
   data.d_size = header.sh_size = size_bytes;
   data.d_type = ELF_T_BYTE;
   header.sh_flags &= ~std::uint64_t{SHF_COMPRESSED};

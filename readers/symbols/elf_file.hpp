@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/support/buffer.hpp"
 #include "readers/symbols/elfutils.hpp"
 
 namespace tracebraid::symbols {
@@ -66,7 +68,7 @@ class ElfFile {
 
   int descriptor_ = -1;
   std::string bytes_;
-  std::vector<std::unique_ptr<std::uint8_t[]>> expanded_;
+  std::deque<Buffer<std::uint8_t>> expanded_;
   Elf* elf_ = nullptr;
   GElf_Ehdr header_{};
   std::vector<Section> sections_;
