@@ -100,6 +100,8 @@ class Binary final : public Code {
     if (!address) return std::nullopt;
     const std::scoped_lock lock{mutex_};
     if (auto rule = eh_frame_.get([this] { return CallFrames{open(), eh_frame}; }).rule_at(*address)) return rule;
+    if (const auto* const stub = symbols().index.find(*address); stub != nullptr && stub->value.is_stub)
+      return x86_stub_rule(*address - stub->begin);
     return debug_frame_.get([this] { return CallFrames{open_with_dwarf(), debug_frame}; }).rule_at(*address);
   }
 
@@ -185,7 +187,7 @@ class Binary final : public Code {
   }
 
   [[nodiscard]] std::string_view demangled(const ElfSymbol& symbol) const {
-    if (!symbol.is_stub && !symbol.name.starts_with("_Z")) return symbol.name;
+    if (!symbol.is_stub && !may_be_mangled(symbol.name)) return symbol.name;
     const std::scoped_lock lock{mutex_};
     const auto [entry, is_new] = names_.try_emplace({symbol.name, symbol.is_stub});
     if (is_new) entry->second = demangle(symbol.name) + (symbol.is_stub ? "@plt" : "");

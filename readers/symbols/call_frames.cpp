@@ -37,6 +37,16 @@ void add_register(Dwarf_Frame* frame, unsigned number, UnwindRule& rule) {
 
 }  // namespace
 
+UnwindRule x86_stub_rule(std::uint64_t offset_bytes) {
+  constexpr unsigned stack_pointer = 7;
+  constexpr unsigned return_address = 16;
+  // On its first call, a stub pushes a number before its last instruction.
+  constexpr std::uint64_t after_push = 11;
+  return {.frame_address = {{DW_OP_bregx, stack_pointer, offset_bytes == after_push ? 16U : 8U}},
+          .saved = {{return_address, {{DW_OP_call_frame_cfa, 0, 0}, {DW_OP_plus_uconst, -std::uint64_t{8}, 0}}, false}},
+          .return_register = return_address};
+}
+
 CallFrames::CallFrames(std::unique_ptr<ElfFile> file, Section section) : file_{std::move(file)} {
   if (!file_) return;
   if (section == Section::eh_frame) {

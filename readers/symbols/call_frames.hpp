@@ -25,4 +25,7 @@ class CallFrames {
   Dwarf_CFI* table_ = nullptr;
 };
 
+/// For a place in a stub of the procedure linkage table, for which lld and mold write no rules.
+UnwindRule x86_stub_rule(std::uint64_t offset_bytes);
+
 }  // namespace tracebraid::symbols

@@ -34,6 +34,14 @@ bool seems_cut(std::span<const Location* const> locations) {
   return ends_nowhere || locations.back()->frames().front().is_named;
 }
 
+bool is_cut(std::span<const Location* const> locations, Ending ending) {
+  if (ending == Ending::frame_pointers || ending == Ending::unknown) return seems_cut(locations);
+  if (ending != Ending::no_rule) return ending != Ending::unremarkable;
+  // The loader's entry has no rules, and no caller.
+  const std::string_view outermost = locations.back()->frames().front().function;
+  return outermost != "_start" && outermost != "_dl_start_user";
+}
+
 std::string advice_on(Ending ending) {
   switch (ending) {
     case Ending::frame_pointers:
@@ -85,8 +93,7 @@ std::vector<std::string> StackTable::notes(std::span<const StackCount> used) con
   for (const auto& [id, count] : used) {
     const Stack& one = stack(id);
     total += count;
-    const bool may_be_whole = one.ending == Ending::frame_pointers || one.ending == Ending::unknown;
-    if (!may_be_whole || seems_cut(one.locations)) cut[one.ending] += count;
+    if (is_cut(one.locations, one.ending)) cut[one.ending] += count;
     for (const Location* location : std::span{one.locations}.subspan(one.surely_named)) {
       if (!location->frames().front().is_named) unnamed[location->code] += count;
     }
@@ -97,7 +104,6 @@ std::vector<std::string> StackTable::notes(std::span<const StackCount> used) con
   }
   std::vector<std::string> notes;
   for (const auto& [note, subjects] : lacks) notes.push_back(fmt::format(fmt::runtime(note), list_of(subjects)));
-  cut.erase(Ending::unremarkable);
   for (const auto& [ending, count] : cut)
     notes.push_back(fmt::format("{} of {} stacks {}", format_count(count), format_count(total), advice_on(ending)));
   return notes;
