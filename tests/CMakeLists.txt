@@ -24,7 +24,7 @@ add_subdirectory(histories)
 
 # The engine alone, which also proves that it needs no other layer.
 tracebraid_tests(engine_tests FOLDERS engine LIBRARIES tracebraid_engine)
-tracebraid_tests(library_tests FOLDERS readers hooks LIBRARIES tracebraid_internals tracebraid_histories)
+tracebraid_tests(library_tests FOLDERS readers hooks LIBRARIES tracebraid_internals tracebraid_histories absl::flat_hash_map)
 # The kernel tracker against a model, and against itself, on random histories.
 tracebraid_tests(tracker_tests FOLDERS tracker LIBRARIES tracebraid_internals tracebraid_histories absl::flat_hash_map)
 # Profiles and the stacks of critical paths, on scripted stacks.
