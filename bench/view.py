@@ -84,7 +84,7 @@ def main(*traces: str) -> None:
             ("generated", 15_000_000, 8, MIB, 0),
             ("ten times as long", 150_000_000, 8, MIB, 0),
             ("512 CPUs", 15_000_000, 512, 64 << 10, 0),
-            ("a new thread at each switch", 400_000, 8, 64 << 10, 1),
+            ("a new thread at each switch", 480_000, 8, 64 << 10, 1),
         ):
             with tempfile.TemporaryDirectory() as folder:
                 measure(browser, name, generate(Path(folder) / "trace", events, cpus, block_bytes, forks=forks))

@@ -124,6 +124,7 @@ class View(CommandTest):
     def test_a_replay_gives_every_box_whole_and_a_summary_counts_them_all(self):
         trace = write_long_trace(self)
         self.open(trace)
+        self.assertEqual(sum(box[4] for box in boxes_in(self.outline["whole"], EVENTS)), 160_000)
         for kind, name in ((SLICES, "slices"), (CALLS, "syscalls")):
             times = self.times_of(listed(self, name, trace))
             whole = boxes_in(self.outline["whole"], kind)

@@ -48,11 +48,27 @@ class LaneWriter {
   }
 
   void add(const LaneKey& key, Time begin, Time end, const auto& describe) {
-    constexpr std::size_t batch_boxes = 4096;
     if (end < range_.begin || begin > range_.end || end < begin) return;
     if (end - begin >= shorter_than_ || skips(end - begin)) return;
     batch_.add(key, begin, end, describe);
-    if (batch_.size() >= batch_boxes) batch_ = Lanes{hand_over()};
+    hand_over_if_full();
+  }
+
+  /// Events are too many to add one by one, so those of one bucket are merged first.
+  void add_events(const LaneKey& key, const Batch& events) {
+    for (std::size_t next = 0; next < events.size();) {
+      const Event first = events[next++];
+      if (!range_.contains(first.time())) continue;
+      const TimeRange bucket = batch_.bucket_of(first.time());
+      const TimeRange wanted{std::max(bucket.begin, range_.begin), std::min(bucket.end, range_.end)};
+      Box box{.begin = first.time(), .end = first.time(), .detail = {borrowed(&first.type().name)}};
+      for (; next < events.size() && wanted.contains(events[next].time()); ++next, ++box.count) {
+        box.begin = std::min(box.begin, events[next].time());
+        box.end = std::max(box.end, events[next].time());
+      }
+      batch_.add(key, box);
+      hand_over_if_full();
+    }
   }
 
   /// Returns the resolution that the collection has come to.
@@ -71,6 +87,11 @@ class LaneWriter {
   }
 
  private:
+  void hand_over_if_full() {
+    constexpr std::size_t most_boxes = 4096;
+    if (batch_.size() >= most_boxes) batch_ = Lanes{hand_over()};
+  }
+
   Collection* collection_;
   Collection::Part* part_;
   const absl::flat_hash_set<Owner>* owners_;
@@ -221,15 +242,10 @@ class EventLanes final : public Hook {
  public:
   EventLanes(Setup& setup, Collection* collection) : events_{*collection, LaneKind::events} {
     setup.subscribe({setup.traces().types().begin(), setup.traces().types().end()})
-        .call([this, hosts = hosts_of(setup.traces())](const Event& event) {
-          if (&event.tracefile() != tracefile_ || event.cpu() != cpu_) [[unlikely]] {
-            tracefile_ = &event.tracefile();
-            cpu_ = event.cpu();
-            owner_ = {hosts[tracefile_->trace->index], cpu_ ? id_of(*cpu_) : nobody};
-            is_wanted_ = events_.wants(owner_);
-          }
-          if (is_wanted_)
-            events_.add({owner_, 0}, event.time(), event.time(), [&] { return Detail{borrowed(&event.type().name)}; });
+        .call_with_batches([this, hosts = hosts_of(setup.traces())](const Batch& batch) {
+          const std::optional<unsigned> cpu = batch[0].cpu();
+          const Owner owner{hosts[batch[0].tracefile().trace->index], cpu ? id_of(*cpu) : nobody};
+          if (events_.wants(owner)) events_.add_events({owner, 0}, batch);
         });
   }
 
@@ -238,10 +254,6 @@ class EventLanes final : public Hook {
 
  private:
   LaneWriter events_;
-  const Tracefile* tracefile_ = nullptr;
-  std::optional<unsigned> cpu_;
-  Owner owner_;
-  bool is_wanted_ = false;
 };
 
 template <class H>

@@ -85,6 +85,11 @@ class Lanes {
   void trim(Budget budget);
 
   [[nodiscard]] Time resolution() const { return resolution_; }
+  /// At resolution 0, it is empty.
+  [[nodiscard]] TimeRange bucket_of(Time time) const {
+    const Time begin{time.count() & -resolution_.count()};
+    return {begin, begin + resolution_ - Time{1}};
+  }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool is_exact() const;
   /// The resolution, or 0 if no box happens to be merged.

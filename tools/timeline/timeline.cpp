@@ -14,7 +14,7 @@ constexpr Budget summary_budget{150'000, 4};
 /// the long ones, whose ends a replay would not see.
 PerKind<std::optional<Collection::Part>> parts_of_summary(Timeline::Purpose purpose, TimeRange range, bool is_small) {
   const bool is_sparing = purpose == Timeline::Purpose::embedding && !is_small;
-  const Time resolution = is_small ? Time{} : resolution_for(range, is_sparing ? 1U << 9 : 1U << 16);
+  const Time resolution = is_small ? Time{} : resolution_for(range, is_sparing ? 1U << 9 : 1U << 15);
   PerKind<std::optional<Collection::Part>> parts;
   for (const LaneKind kind : lane_kinds) parts[kind] = {Lanes{resolution}, summary_budget};
   if (!is_sparing) return parts;

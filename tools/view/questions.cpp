@@ -60,7 +60,7 @@ void write_boxes(JsonWriter& json, const timeline::Timeline& timeline, const Que
 }  // namespace
 
 std::string served_timeline(const timeline::Timeline& timeline) {
-  constexpr std::size_t first_rows = 48;
+  constexpr std::size_t first_rows = 28;
   std::string text;
   JsonWriter json{text};
   std::vector<timeline::RowId> rows = timeline.rows().shown();

@@ -131,13 +131,15 @@ class TimelinePainter {
       }
     }
     const used = [];
+    let colour = null;
     for (const [, columns] of [...layers].sort(([one], [other]) => one - other)) {
       columns.forEach(({ share, box }, x) => {
         const below = used[x] ?? 0;
         const portion = box.kind === laneKinds.events ? 1 : share;
         const size = Math.min(Math.max(portion * height, box.count > 1 ? 1 : 2), height - below);
         used[x] = below + size;
-        this.pen.fillStyle = this.colourOf(box);
+        // Setting a colour costs more than drawing a column.
+        if (this.colourOf(box) !== colour) this.pen.fillStyle = colour = this.colourOf(box);
         this.pen.fillRect(x, y + height - below - size, 1, size);
       });
     }

@@ -38,7 +38,6 @@ class Timeline {
     });
     this.arrange();
     onRecall("timeline", (value) => this.recall(value));
-    this.draw();
   }
 
   // In the address, the view is "BEGIN_END", and a choice adds "_ROW_BEGIN_END".
