@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <tracebraid/builtin.hpp>
+#include <tracebraid/error.hpp>
 #include <tracebraid/kernel/causes.hpp>
 
 #include "tools/print/text_fields.hpp"
@@ -45,11 +46,11 @@ struct EventLine {
 
 constexpr std::size_t most_event_lines = 500;
 
-/// Collects one line more than is shown, which tells that there are more.
+/// Collects one line more than is shown, which tells that there are more, and then gives the pass up.
 class EventsOfRow final : public Hook {
  public:
-  EventsOfRow(OrderedSetup& setup, const TimelineRow* row, std::vector<EventLine>* lines)
-      : lines_{lines}, stop_{setup.stopper()} {
+  EventsOfRow(OrderedSetup& setup, const TimelineRow* row, std::vector<EventLine>* lines, std::stop_source* enough)
+      : lines_{lines}, enough_{enough} {
     const std::vector<const EventType*> types{setup.traces().types().begin(), setup.traces().types().end()};
     const auto& state = setup.require<kernel::State>(kernel::Follow::threads);
     const Owner owner = row->owner;
@@ -80,7 +81,7 @@ class EventsOfRow final : public Hook {
 
  private:
   void add(const Event& event) {
-    if (std::exchange(is_added_, true)) return;
+    if (std::exchange(is_added_, true) || lines_->size() > most_event_lines) return;
     std::string fields;
     {
       tools::Appender out{fields};
@@ -88,11 +89,11 @@ class EventsOfRow final : public Hook {
       event.visit(writer);
     }
     lines_->push_back({event.time(), event.cpu(), event.name(), shown_text(fields, 1000)});
-    if (lines_->size() > most_event_lines) stop_();
+    if (lines_->size() > most_event_lines) enough_->request_stop();
   }
 
   std::vector<EventLine>* lines_;
-  std::function<void()> stop_;
+  std::stop_source* enough_;
   bool is_added_ = false;
 };
 
@@ -131,9 +132,16 @@ void write_critical_path(JsonWriter& json, const Timeline& timeline, RowId row, 
 
 void write_events(JsonWriter& json, const Timeline& timeline, RowId row, TimeRange range, const std::stop_token& stop) {
   std::vector<EventLine> lines;
+  std::stop_source enough;
+  const std::stop_callback pass_on{stop, [&enough] { enough.request_stop(); }};
   Registry registry = builtin_hooks();
-  registry.add_ordered<EventsOfRow>("events", "", &timeline.rows().all()[row], &lines);
-  static_cast<void>(timeline.run_over(range, std::move(registry), {.hooks = {"events"}, .stop = stop}, true));
+  registry.add_ordered<EventsOfRow>("events", "", &timeline.rows().all()[row], &lines, &enough);
+  try {
+    static_cast<void>(
+        timeline.run_over(range, std::move(registry), {.hooks = {"events"}, .stop = enough.get_token()}, true));
+  } catch (const Error&) {
+    if (lines.size() <= most_event_lines) throw;
+  }
   json.begin_object().member("hasMore", lines.size() > most_event_lines).key("events").begin_array();
   for (const EventLine& line : std::span{lines}.first(std::min(lines.size(), most_event_lines))) {
     json.begin_array().value((line.time - timeline.origin()).count()).value(line.cpu);
