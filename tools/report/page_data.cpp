@@ -9,6 +9,7 @@
 #include <tracebraid/text.hpp>
 
 #include "tools/command/process.hpp"
+#include "tools/report/flame_data.hpp"
 
 namespace tracebraid::tools {
 namespace {
@@ -86,7 +87,7 @@ std::string thread_in(const Table& table, std::size_t row, const std::string& pr
   return tid == "0" ? "idle" : fmt::format("{} ({})", text_in(table, row, prefix + "comm"), tid);
 }
 
-std::string page_data(const Results& results, const PageAbout& about) {
+std::string page_data(const Results& results, const Profile& profile, const PageAbout& about) {
   std::string text;
   JsonWriter json{text};
   json.begin_object().member("title", printable(about.title));
@@ -107,6 +108,7 @@ std::string page_data(const Results& results, const PageAbout& about) {
   write_lines(json, "toRecord", what_to_record(results));
   write_overview(json, results, about.origin);
   write_cases(json, results, about.origin);
+  write_flame(json, profile);
   write_tables(json, results, about.origin, most_bytes - std::min(most_bytes, text.size()));
   json.end_object();
   // Nothing in the text may end the element, or open a comment in it.

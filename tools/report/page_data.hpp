@@ -2,6 +2,7 @@
 
 #include <string>
 #include <tracebraid/json.hpp>
+#include <tracebraid/profile.hpp>
 #include <tracebraid/results.hpp>
 
 namespace tracebraid::tools {
@@ -18,7 +19,7 @@ struct PageAbout {
 };
 
 /// What the report's script draws, as JSON that can stand inside a `script` element.
-std::string page_data(const Results& results, const PageAbout& about);
+std::string page_data(const Results& results, const Profile& profile, const PageAbout& about);
 
 // The parts of that, each in a file of its own. They add members to the open object.
 // JavaScript's numbers cannot hold nanoseconds since 1970, so every moment counts from `origin`.

@@ -99,9 +99,11 @@ Report::Report(const ReportOptions& options, timeline::Timeline::Purpose purpose
   Pass pass = make_pass(options, traces, names);
   add_report_hooks(hooks.registry, pass);
   timeline.emplace(traces, purpose, hooks.registry, pass);
+  Profile profile;
+  keep_profile(hooks.registry, profile);
   results = run_with_progress(traces, hooks.registry, pass);
   timeline->finish(results);
-  data = page_data(results, about);
+  data = page_data(results, profile, about);
 }
 
 std::string Report::page(std::string timeline_data) const {
@@ -110,11 +112,11 @@ std::string Report::page(std::string timeline_data) const {
   if (timeline_data.find('<') != std::string::npos) boost::replace_all(timeline_data, "<", "\\u003c");
   write_page(out, embedded::joined("report/", "page.html"),
              {{"connect", is_served ? "'self'" : "'none'"},
-              {"style", embedded::joined("report/", ".css")},
+              {"style", embedded::joined("report/", ".css") + embedded::joined("flame/graph/", ".css")},
               {"data", data},
               {"timeline", timeline_data},
               {"library", embedded::chart_library},
-              {"script", embedded::joined("report/", ".js")}});
+              {"script", embedded::joined("report/", ".js") + embedded::joined("flame/graph/", ".js")}});
   return std::move(out).str();
 }
 
