@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tracebraid/text.hpp>
 
 #include "readers/common/kernel_symbols.hpp"
 #include "readers/symbols/binary.hpp"
@@ -16,6 +17,14 @@ namespace {
 bool is_anonymous(std::string_view path) {
   constexpr std::array starts{"//anon", "/dev/zero", "/anon_hugepage", "/memfd:", "/SYSV", "[anon", "[heap]", "[stack"};
   return std::ranges::any_of(starts, [path](const char* start) { return path.starts_with(start); });
+}
+
+/// "snd_hda" for "/lib/modules/6.1/snd-hda.ko.xz", or for "[snd_hda]".
+std::string kernel_module_name(std::string_view path) {
+  const std::string_view file = trimmed(path.substr(path.rfind('/') + 1), "[]");
+  std::string name{file.substr(0, file.find(".ko"))};
+  std::ranges::replace(name, '-', '_');
+  return name;
 }
 
 symbols::KernelIdentity completed(symbols::KernelIdentity kernel, const Recording& recording) {
@@ -66,8 +75,11 @@ void MappingLog::add_mapping(std::uint64_t time, std::string_view bytes, ByteOrd
   }
   const unsigned mode = flags & PERF_RECORD_MISC_CPUMODE_MASK;
   if (mode == PERF_RECORD_MISC_KERNEL && change.file.path.starts_with(symbols::kernel_module)) {
-    kernel_ = {change.file.build_id, change.file.path.substr(symbols::kernel_module.size()), change.offset};
-    if (kernel_.anchor.empty()) kernel_.anchor_address = 0;
+    kernel_.build_id = change.file.build_id;
+    kernel_.anchor = change.file.path.substr(symbols::kernel_module.size());
+    kernel_.anchor_address = kernel_.anchor.empty() ? 0 : change.offset;
+  } else if (mode == PERF_RECORD_MISC_KERNEL) {
+    kernel_.modules[kernel_module_name(change.file.path)] = {change.begin, change.end - 1};
   } else if (mode == PERF_RECORD_MISC_USER) {
     changes_.push_back(std::move(change));
   }

@@ -44,47 +44,46 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::filesystem::path& path) {
   auto file = std::make_unique<ElfFile>();
   file->descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (file->descriptor_ < 0) return nullptr;
-  file->elf_ = elfutils().elf_begin(file->descriptor_, ELF_C_READ, nullptr);
+  file->elf_ = {elfutils().elf_begin(file->descriptor_, ELF_C_READ, nullptr), elfutils().elf_end};
   return file->read_headers() ? std::move(file) : nullptr;
 }
 
 std::unique_ptr<ElfFile> ElfFile::from_bytes(std::string bytes) {
   auto file = std::make_unique<ElfFile>();
   file->bytes_ = std::move(bytes);
-  file->elf_ = elfutils().elf_memory(file->bytes_.data(), file->bytes_.size());
+  file->elf_ = {elfutils().elf_memory(file->bytes_.data(), file->bytes_.size()), elfutils().elf_end};
   return file->read_headers() ? std::move(file) : nullptr;
 }
 
 ElfFile::~ElfFile() {
-  if (elf_ != nullptr) elfutils().elf_end(elf_);
   if (descriptor_ >= 0) ::close(descriptor_);
 }
 
 bool ElfFile::read_headers() {
   const Elfutils& api = elfutils();
-  if (elf_ == nullptr || api.gelf_getehdr(elf_, &header_) == nullptr) return false;
+  if (!elf_ || api.gelf_getehdr(handle(), &header_) == nullptr) return false;
   std::size_t names = 0;
-  api.elf_getshdrstrndx(elf_, &names);
-  for (Elf_Scn* handle = api.elf_getscn(elf_, 0); handle != nullptr; handle = api.elf_nextscn(elf_, handle)) {
+  api.elf_getshdrstrndx(handle(), &names);
+  for (Elf_Scn* next = api.elf_getscn(handle(), 0); next != nullptr; next = api.elf_nextscn(handle(), next)) {
     GElf_Shdr header{};
-    if (api.gelf_getshdr(handle, &header) == nullptr) break;
-    sections_.push_back({header, string_at(names, header.sh_name), handle});
+    if (api.gelf_getshdr(next, &header) == nullptr) break;
+    sections_.push_back({header, string_at(names, header.sh_name), next});
   }
   return true;
 }
 
 std::string ElfFile::build_id() const {
   const void* bytes = nullptr;
-  const auto size = elfutils().dwelf_elf_gnu_build_id(elf_, &bytes);
+  const auto size = elfutils().dwelf_elf_gnu_build_id(handle(), &bytes);
   return size > 0 ? build_id_text({static_cast<const char*>(bytes), static_cast<std::size_t>(size)}) : "";
 }
 
 std::vector<ElfFile::Segment> ElfFile::segments() const {
   std::size_t count = 0;
-  elfutils().elf_getphdrnum(elf_, &count);
+  elfutils().elf_getphdrnum(handle(), &count);
   std::vector<Segment> loaded;
   GElf_Phdr header;
-  for (int index = 0; std::cmp_less(index, count) && elfutils().gelf_getphdr(elf_, index, &header) != nullptr;
+  for (int index = 0; std::cmp_less(index, count) && elfutils().gelf_getphdr(handle(), index, &header) != nullptr;
        ++index) {
     if (header.p_type == PT_LOAD) loaded.push_back({header.p_offset, header.p_filesz, header.p_vaddr});
   }
@@ -97,7 +96,7 @@ const ElfFile::Section* ElfFile::section(std::string_view name) const {
 }
 
 std::string_view ElfFile::string_at(std::size_t section_number, std::size_t offset) const {
-  const char* const text = elfutils().elf_strptr(elf_, section_number, offset);
+  const char* const text = elfutils().elf_strptr(handle(), section_number, offset);
   return text != nullptr ? text : "";
 }
 
@@ -131,7 +130,7 @@ void ElfFile::hide(const Section& section) {
 
 void ElfFile::close_descriptor() {
   if (descriptor_ < 0) return;
-  elfutils().elf_cntl(elf_, ELF_C_FDDONE);
+  elfutils().elf_cntl(handle(), ELF_C_FDDONE);
   ::close(std::exchange(descriptor_, -1));
 }
 

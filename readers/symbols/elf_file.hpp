@@ -42,7 +42,7 @@ class ElfFile {
   ElfFile& operator=(const ElfFile&) = delete;
   ~ElfFile();
 
-  [[nodiscard]] Elf* handle() const { return elf_; }
+  [[nodiscard]] Elf* handle() const { return elf_.get(); }
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] unsigned machine() const { return header_.e_machine; }
   /// In hexadecimal; empty if it has none.
@@ -69,7 +69,7 @@ class ElfFile {
   int descriptor_ = -1;
   std::string bytes_;
   std::deque<Buffer<std::uint8_t>> expanded_;
-  Elf* elf_ = nullptr;
+  std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, nullptr};
   GElf_Ehdr header_{};
   std::vector<Section> sections_;
 };

@@ -85,6 +85,9 @@ std::optional<SymbolTable::Symbol> Kernel::symbol(std::uint64_t address) const {
 
 std::vector<Frame> Kernel::frames(std::uint64_t address) const {
   auto found = symbol(address).value_or(SymbolTable::Symbol{});
+  // Even a kernel that is always loaded at one address may put its modules elsewhere in another boot.
+  const auto recorded = identity_.modules.find(found.module);
+  if (recorded != identity_.modules.end() && !recorded->second.contains(address)) found = {};
   // This is the padding before a function, and so the byte before an interrupted first instruction.
   if (constexpr std::string_view padding = "__pfx_"; found.name.starts_with(padding))
     found.name.remove_prefix(padding.size());

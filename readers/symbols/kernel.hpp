@@ -16,6 +16,8 @@ struct KernelIdentity {
   std::string anchor{};                          ///< A symbol, such as `_text`,
   std::uint64_t anchor_address = 0;              ///< and where it was. It moves with each boot.
   std::shared_ptr<const SymbolTable> symbols{};  ///< If the recording holds them.
+  /// The addresses of its modules, by their names in `kallsyms`.
+  std::map<std::string, Interval, std::less<>> modules{};
 };
 
 /// The recorded kernel and its modules. Their addresses are those at which they ran.

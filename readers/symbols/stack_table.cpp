@@ -5,8 +5,6 @@
 #include <ranges>
 #include <tracebraid/error.hpp>
 
-#include "engine/support/limits.hpp"
-
 namespace tracebraid::symbols {
 namespace {
 
@@ -17,6 +15,10 @@ std::size_t hash_of(std::span<const Location* const> locations) {
   return hash;
 }
 
+[[noreturn]] void refuse_stacks(const Limit& limit) {
+  throw Error{"the call stacks are " + limit.exceeded() + "; choose fewer with --begin, --end or --comm"};
+}
+
 }  // namespace
 
 bool StackTable::Stack::is(std::span<const Location* const> other, Ending other_ending) const {
@@ -25,7 +27,9 @@ bool StackTable::Stack::is(std::span<const Location* const> other, Ending other_
 
 const Location* StackTable::location(const Code& code, std::uint64_t address) {
   const std::scoped_lock lock{locations_mutex_};
-  return &locations_.try_emplace({&code, address}, code, address).first->second;
+  const Location& found = locations_.try_emplace({&code, address}, code, address).first->second;
+  if (locations_.size() > most_.addresses.most) refuse_stacks(most_.addresses);
+  return &found;
 }
 
 const StackTable::Stack& StackTable::find_or_add(std::size_t hash, std::span<const Location* const> locations,
@@ -34,11 +38,8 @@ const StackTable::Stack& StackTable::find_or_add(std::size_t hash, std::span<con
   for (auto found = by_hash_.find(hash); found != by_hash_.end(); found = by_hash_.find(++hash)) {
     if (found->second->is(locations, ending)) return *found->second;
   }
-  const auto refuse = [](const Limit& limit) {
-    throw Error{"the call stacks are " + limit.exceeded() + "; choose fewer with --begin, --end or --comm"};
-  };
-  if (stacks_.size() >= limits::distinct_stacks.most) refuse(limits::distinct_stacks);
-  if (frame_count_ + locations.size() > limits::stack_frames.most) refuse(limits::stack_frames);
+  if (stacks_.size() >= most_.stacks.most) refuse_stacks(most_.stacks);
+  if (frame_count_ + locations.size() > most_.frames.most) refuse_stacks(most_.frames);
   const auto unnamed = std::ranges::find_if_not(locations, &Location::is_known_to_be_named);
   frame_count_ += locations.size();
   stacks_.push_back({{locations.begin(), locations.end()},

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/support/limits.hpp"
 #include "readers/symbols/code.hpp"
 #include "readers/symbols/lazy.hpp"
 
@@ -47,6 +48,12 @@ enum class Ending : std::uint8_t {
   processor,
 };
 
+struct StackLimits {
+  Limit stacks = limits::distinct_stacks;
+  Limit frames = limits::stack_frames;
+  Limit addresses = limits::code_addresses;
+};
+
 /// A trace's distinct stacks. It is safe to share between threads.
 class StackTable {
   struct Stack {
@@ -66,6 +73,9 @@ class StackTable {
     std::vector<const Stack*> stacks_ = std::vector<const Stack*>(1U << 15);
   };
 
+  explicit StackTable(const StackLimits& most = {}) : most_{most} {}
+
+  /// Throws `Error` past the limit on their number.
   const Location* location(const Code& code, std::uint64_t address);
   /// `locations` are innermost first, and those past the limit on depth are left out. Throws `Error` past the other
   /// limits.
@@ -79,6 +89,7 @@ class StackTable {
   [[nodiscard]] const Stack& stack(StackId id) const;
   const Stack& find_or_add(std::size_t hash, std::span<const Location* const> locations, Ending ending);
 
+  StackLimits most_;
   std::mutex locations_mutex_;
   absl::node_hash_map<std::pair<const Code*, std::uint64_t>, Location> locations_;
 

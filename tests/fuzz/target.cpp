@@ -41,20 +41,24 @@ const TraceSet& small_trace() {
   return traces;
 }
 
-/// Reads every field of every event. What decoding accepted must never fail here.
+/// Reads every field and the stack of every event. What decoding accepted must never fail here.
 class Reader final : public Hook {
  public:
-  explicit Reader(OrderedSetup& setup) {
-    setup.subscribe("*").call([](const Event& event) {
+  explicit Reader(OrderedSetup& setup) : stacks_{setup.traces()} {
+    setup.subscribe("*").call([this](const Event& event) {
       std::string text;
       tools::Appender out{text};
       tools::TextFields fields{out};
       event.visit(Scope::block, fields);
       event.visit(fields);
       static_cast<void>(event.payload_bytes());
+      static_cast<void>(stacks_.frames(stacks_.of(event)));
     });
   }
   void finish(Results& /*results*/) override {}
+
+ private:
+  Stacks stacks_;
 };
 
 void read_bundle(std::string_view bundle) {

@@ -1,8 +1,9 @@
 #include <fmt/core.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
 #include <thread>
+#include <tracebraid/error.hpp>
 
 #include "readers/symbols/address_spaces.hpp"
 #include "readers/symbols/demangle.hpp"
@@ -89,6 +90,29 @@ RC_GTEST_PROP(AddressSpaces, AgreeWithACopyOfEachProcessAtEachTime,
         RC_ASSERT((mapping != nullptr ? mapping->time : 0) == history[when][pid][address]);
     }
   }
+}
+
+TEST(StackTable, RefusesOnlyWhatIsNewPastEachLimit) {
+  const Code code{module_at("/app")};
+  StackTable table{{{"stacks", 2, ""}, {"frames", 4, ""}, {"addresses", 3, ""}}};
+  StackTable::Recent recent;
+  const auto refusal_of = [&](const std::vector<std::uint64_t>& addresses) -> std::string {
+    try {
+      std::vector<const Location*> locations;
+      for (const std::uint64_t address : addresses) locations.push_back(table.location(code, address));
+      table.intern(locations, Ending::unremarkable, recent);
+    } catch (const Error& error) {
+      return error.what();
+    }
+    return "none";
+  };
+
+  EXPECT_EQ(refusal_of({1, 2, 3}), "none");
+  EXPECT_THAT(refusal_of({2, 3}), testing::HasSubstr("frames limit of 4"));
+  EXPECT_EQ(refusal_of({2}), "none");
+  EXPECT_THAT(refusal_of({3}), testing::HasSubstr("stacks limit of 2"));
+  EXPECT_EQ(refusal_of({1, 2, 3}), "none");
+  EXPECT_THAT(refusal_of({4}), testing::HasSubstr("addresses limit of 3"));
 }
 
 TEST(StackTable, GivesEachStackOneIdOnAllThreads) {

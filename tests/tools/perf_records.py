@@ -37,8 +37,8 @@ class Profile:
         body = struct.pack("<ii", pid, pid) + words(begin, size, offset, 0, inode, 0, 5) + padded(str(path))
         return self.aside(10, 2, body, time, pid, pid)
 
-    def map_kernel(self, text=KERNEL_TEXT):
-        body = struct.pack("<ii", -1, 0) + words(text, 1 << 24, text) + padded("[kernel.kallsyms]_text")
+    def map_kernel(self, begin=KERNEL_TEXT, size=1 << 24, path="[kernel.kallsyms]_text"):
+        body = struct.pack("<ii", -1, 0) + words(begin, size, begin) + padded(path)
         return self.aside(1, 1, body, 0, 0, 0)
 
     def name(self, time, tid, comm, is_exec=False):

@@ -80,6 +80,12 @@ class Kernel(StackTest):
         self.assertEqual(self.stacks(self.trace), unnamed)
         self.assertIn("--kallsyms", self.notes)
 
+    def test_a_module_that_was_recorded_elsewhere_names_nothing(self):
+        for offset, name in (0x2008, "rx"), (0x9000, "[kernel.kallsyms]"):
+            profile = Profile().map_kernel().map_kernel(KERNEL_TEXT + offset, 0x100, "/lib/modules/nic.ko.xz")
+            trace = profile.sample(5, 0, KERNEL, KERNEL_TEXT + 0x2010).save(self.scratch / "perf.data")
+            self.assertEqual(self.stacks(trace, *self.kallsyms(KERNEL_TEXT)), [f"swapper;{name}"])
+
     def test_options_that_name_nothing_are_refused(self):
         self.assertIn("absent: No such file", self.error("stats", self.trace, "--kallsyms", "absent"))
         self.assertIn("absent: not a folder", self.error("stats", self.trace, "--symfs", "absent"))

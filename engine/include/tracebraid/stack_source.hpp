@@ -17,7 +17,7 @@ namespace tracebraid {
 ///
 /// Ids are given out in the order in which threads meet the stacks, so **no result may depend on their values or their
 /// order**. Stacks with equal names may have different ids, as when they differ in a line.
-enum class StackId : std::uint64_t { none = 0 };
+enum class StackId : std::uint64_t { none = 0 };  // NOLINT(performance-enum-size)
 
 /// A program, a library, generated code, the kernel or one of its modules.
 struct Module {
