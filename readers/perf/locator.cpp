@@ -13,7 +13,7 @@ Locator::Mapped Locator::code_at(Context context, std::uint64_t address) const {
 Locator::Known Locator::look_up(Context context, std::uint64_t address) const {
   const auto [code, own_address, validity] = code_at(context, address);
   const symbols::Location* const shown = table_->location(*code, code->first_alike(own_address));
-  // Here all cores share the work, and one that reads debug information holds up no other.
+  // Here all cores share the work.
   if (code->prepare()) static_cast<void>(shown->frames());
   return {shown, nullptr, validity};
 }

@@ -135,7 +135,6 @@ StackId StackWalker::read_stack(const Attribute& attribute, std::string_view sam
 // address is located, and the rest of the chain is known by its digest.
 StackId StackWalker::walk(const Attribute& attribute, std::string_view sample, unsigned flags,
                           const symbols::AddressSpace* space, std::uint64_t time) {
-  constexpr std::size_t most_chains = 1U << 20;
   locator_.enter(space, time);
   const CallerParts parts{attribute, sample, order_};
   const bool is_only_chain = parts.chain.size() >= 16 && parts.registers.empty() && parts.calls.empty();
@@ -149,13 +148,12 @@ StackId StackWalker::walk(const Attribute& attribute, std::string_view sample, u
   const std::array<std::uint64_t, 6> all{
       callers.low64, callers.high64, mark, innermost, reinterpret_cast<std::uintptr_t>(space), attribute.most_frames};
   const XXH128_hash_t hash = XXH3_128bits(all.data(), sizeof all);
-  if (by_chain_.size() == most_chains) by_chain_.clear();
-  KnownChain& known = by_chain_[{hash.low64, hash.high64}];
+  ChainCache::Entry& known = chains_.entry(hash.high64, hash.low64);
   if (!known.validity.holds_at(time)) {
-    known.stack = read_stack(attribute, sample, parts, Context::other);
+    known.stack = static_cast<std::uint32_t>(read_stack(attribute, sample, parts, Context::other));
     known.validity = locator_.validity();
   }
-  return known.stack;
+  return StackId{known.stack};
 }
 
 }  // namespace tracebraid::perf

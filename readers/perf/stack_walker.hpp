@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "readers/perf/caller_parts.hpp"
+#include "readers/perf/chain_cache.hpp"
 #include "readers/perf/locator.hpp"
 
 namespace tracebraid::perf {
@@ -20,20 +21,6 @@ class StackWalker {
                std::uint64_t time);
 
  private:
-  /// 128 bits, so that equal digests can be taken for equal chains.
-  struct Digest {
-    std::uint64_t low, high;
-
-    bool operator==(const Digest&) const = default;
-  };
-  struct KnownChain {
-    StackId stack = StackId::none;
-    symbols::Validity validity{.until = 0};
-  };
-  struct DigestHash {
-    std::size_t operator()(const Digest& digest) const { return digest.low; }
-  };
-
   StackId read_stack(const Attribute& attribute, std::string_view sample, const CallerParts& parts, Context context);
   symbols::Ending add_chain(const Attribute& attribute, std::string_view chain, Context context);
   void add_calls(std::string_view calls);
@@ -43,7 +30,7 @@ class StackWalker {
   symbols::StackTable* table_;
   std::string_view architecture_;
   ByteOrder order_;
-  absl::flat_hash_map<Digest, KnownChain, DigestHash> by_chain_;
+  ChainCache chains_;
   symbols::StackTable::Recent recent_;
   std::vector<const symbols::Location*> locations_;  ///< Of the sample that is being walked.
 };

@@ -2,6 +2,9 @@
 
 #include <absl/container/node_hash_map.h>
 #include <lzma.h>
+#include <tbb/global_control.h>
+
+#include <future>
 
 #include "engine/support/limits.hpp"
 #include "readers/symbols/call_frames.hpp"
@@ -71,7 +74,11 @@ class Binary final : public Code {
   }
 
   [[nodiscard]] bool prepare() const override {
-    if (has_dwarf() && !is_preparing_.test_and_set()) static_cast<void>(debug_info());
+    // A pass cannot get far past a block that is not done, so reading it here would soon hold up every worker.
+    if (has_dwarf() && !is_preparing_.test_and_set() &&
+        tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism) > 1)
+      preparation_ =
+          std::async(std::launch::async | std::launch::deferred, [this] { static_cast<void>(debug_info()); });
     return !has_dwarf() || debug_info_.if_made() != nullptr;
   }
 
@@ -205,6 +212,7 @@ class Binary final : public Code {
   Lazy<CallFrames> eh_frame_, debug_frame_;
   mutable std::mutex mutex_;  ///< For `names_`, and for libdw, which fills its own tables as it is asked.
   mutable absl::node_hash_map<std::pair<std::string_view, bool>, std::string> names_;
+  mutable std::future<void> preparation_;  ///< Last, so that it is waited for before the rest is destroyed.
 };
 
 }  // namespace

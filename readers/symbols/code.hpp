@@ -35,7 +35,7 @@ class Code {
   /// The start of the function, if nothing is known that tells its addresses apart; otherwise the address itself.
   /// Stacks hold these, which makes several times fewer of them.
   [[nodiscard]] virtual std::uint64_t first_alike(std::uint64_t address) const;
-  /// Reads what `frames` needs, unless another thread is at it. Returns whether `frames` can now do without waiting.
+  /// Starts to read what `frames` needs, if that takes long. Returns whether `frames` can now do without waiting.
   [[nodiscard]] virtual bool prepare() const { return true; }
   /// Outermost first, and never empty.
   [[nodiscard]] virtual std::vector<Frame> frames(std::uint64_t address) const;

@@ -78,8 +78,8 @@ void set_call_site(Dwarf_Die unit, Dwarf_Die inlined, DebugInfo::Function& calle
 }
 
 DwarfHandle read_names_and_lines(ElfFile& file) {
-  return read_dwarf(file, {".debug_info", ".debug_abbrev", ".debug_addr", ".debug_line", ".debug_str", ".debug_ranges",
-                           ".debug_rnglists"});
+  return read_dwarf(file, {".debug_info", ".debug_abbrev", ".debug_aranges", ".debug_addr", ".debug_line", ".debug_str",
+                           ".debug_ranges", ".debug_rnglists"});
 }
 
 }  // namespace
@@ -88,9 +88,8 @@ DwarfHandle read_names_and_lines(ElfFile& file) {
 DwarfHandle read_dwarf(ElfFile& file, std::initializer_list<std::string_view> wanted) {
   for (const ElfFile::Section& section : file.sections()) {
     if (!section.name.starts_with(".debug_")) continue;
-    const bool is_wanted =
-        std::ranges::any_of(wanted, [&section](std::string_view start) { return section.name.starts_with(start); });
-    if (!is_wanted || !file.expand(section)) ElfFile::hide(section);
+    const auto starts_with = [&section](std::string_view start) { return section.name.starts_with(start); };
+    if (!std::ranges::any_of(wanted, starts_with) || !file.expand(section)) ElfFile::hide(section);
   }
   DwarfHandle dwarf{elfutils().dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr), elfutils().dwarf_end};
   file.close_descriptor();
@@ -111,14 +110,24 @@ DebugInfo::DebugInfo(std::unique_ptr<ElfFile> file, const FindShared& find_share
     if (!shared_) return;
     api.dwarf_setalt(dwarf_.get(), shared_.get());
   }
-  // Not every compiler writes `.debug_aranges`.
-  DieRanges ranges;
+  is_usable_ = true;
+}
+
+std::optional<Dwarf_Die> DebugInfo::unit_at(std::uint64_t address) {
+  const Elfutils& api = elfutils();
   Dwarf_Die unit;
-  for (Dwarf_CU* next = nullptr;
-       api.dwarf_get_units(dwarf_.get(), next, &next, nullptr, nullptr, &unit, nullptr) == 0;) {
-    if (unit.addr != nullptr) add_ranges(unit, ranges);
+  if (api.dwarf_addrdie(dwarf_.get(), address, &unit) != nullptr && api.dwarf_haspc(&unit, address) > 0) return unit;
+  // That needs `.debug_aranges`, which not every compiler writes.
+  if (!units_) {
+    DieRanges ranges;
+    for (Dwarf_CU* next = nullptr;
+         api.dwarf_get_units(dwarf_.get(), next, &next, nullptr, nullptr, &unit, nullptr) == 0;) {
+      if (unit.addr != nullptr) add_ranges(unit, ranges);
+    }
+    units_.emplace(std::move(ranges));
   }
-  units_ = RangeIndex<Dwarf_Die>{std::move(ranges)};
+  const auto* const found = units_->find(address);
+  return found != nullptr ? std::optional{found->value} : std::nullopt;
 }
 
 /// libdw's own search for an address's scopes reads the whole unit each time.
@@ -135,9 +144,9 @@ const RangeIndex<Dwarf_Die>& DebugInfo::functions_of(Dwarf_Die unit) {
 std::vector<DebugInfo::Function> DebugInfo::functions_at(std::uint64_t address) {
   const Elfutils& api = elfutils();
   std::vector<Function> functions(1);
-  const auto* const found = units_.find(address);
-  if (found == nullptr) return functions;
-  Dwarf_Die unit = found->value;
+  const auto found = is_usable_ ? unit_at(address) : std::nullopt;
+  if (!found) return functions;
+  Dwarf_Die unit = *found;
   if (const auto* const outer = functions_of(unit).find(address)) {
     functions.front().name = name_of_function(outer->value);
     auto scope = scope_within(outer->value, address);

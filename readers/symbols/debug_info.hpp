@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -34,12 +35,14 @@ class DebugInfo {
   std::vector<Function> functions_at(std::uint64_t address);
 
  private:
+  std::optional<Dwarf_Die> unit_at(std::uint64_t address);
   const RangeIndex<Dwarf_Die>& functions_of(Dwarf_Die unit);
 
   std::unique_ptr<ElfFile> file_, shared_file_;
   DwarfHandle shared_{nullptr, nullptr};
   DwarfHandle dwarf_;
-  RangeIndex<Dwarf_Die> units_;
+  bool is_usable_ = false;
+  std::optional<RangeIndex<Dwarf_Die>> units_;
   std::map<const void*, RangeIndex<Dwarf_Die>> functions_;  ///< By unit, from its first use.
 };
 
