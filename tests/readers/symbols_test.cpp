@@ -64,13 +64,13 @@ RC_GTEST_PROP(AddressSpaces, AgreeWithACopyOfEachProcessAtEachTime,
   AddressSpaces spaces;
   for (const auto& [kind, who, first, second] : changes) {
     const std::uint64_t time = history.size();
-    Machine& now = history.emplace_back(Machine{history.back()});
+    Machine& now = history.emplace_back(history.back());
     const std::size_t pid = who % pids;
     if (kind % 8 == 0) {
       spaces.add_exec(time, static_cast<std::int64_t>(pid));
       now[pid] = {};
     } else if (kind % 8 < 3) {
-      spaces.add_fork(time, static_cast<std::int64_t>(pid), first % pids);
+      spaces.add_fork(time, static_cast<std::int64_t>(pid), static_cast<std::int64_t>(first % pids));
       now[pid] = now[first % pids];
     } else {
       const auto [begin, end] = std::minmax({first % addresses, second % addresses});
