@@ -8,7 +8,12 @@ _tracebraid() {
   elif [[ $previous == --hook ]]; then
     words=$("$program" hooks --format csv --table hooks | sed '1d; s/,.*//')
   elif [[ $previous == --format || $previous == -f ]]; then
-    [[ $command == print || $command == list ]] && words="text jsonl csv" || words="text json csv"
+    case $command in
+      print | list) words="text jsonl csv" ;;
+      flame) words="html folded pprof" ;;
+      watch) words="text lines jsonl" ;;
+      *) words="text json csv" ;;
+    esac
   elif [[ $current == -* ]]; then
     words=$("$program" "$command" --help 2>/dev/null | grep -oE '^  (-.,)?--[a-z-]+' | grep -oE -- '--[a-z-]+')
   elif [[ $command == list ]] && ((COMP_CWORD == 2)); then
