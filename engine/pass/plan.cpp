@@ -130,6 +130,9 @@ void Plan::decide_what_to_keep() {
     for (const HookGroup::Filter& filter : group->requests().filters) filters_.push_back(&filter);
   }
   verdicts_.assign(traces().types().size(), TypeVerdict::accepted);
+  for (const EventType* type : traces().types()) {
+    if (type->is_auxiliary) verdicts_[type->index] = TypeVerdict::rejected;
+  }
   for (const HookGroup::Filter* filter : filters_) {
     std::ranges::transform(filter->verdicts, verdicts_, verdicts_.begin(), [](const Verdict& one, TypeVerdict so_far) {
       if (!one.possible) return TypeVerdict::rejected;
