@@ -42,6 +42,9 @@ struct SwitchRow {
   Id previous_pid = no_id;
   Status status = Status::unknown;  ///< Of `previous`, from now on.
   bool is_dead_if_exited = false;   ///< The tracer has one code for death and for some sleep.
+  /// Of perf's own records. One is written as `next` arrives, and so repeats a switch that was recorded as it began.
+  bool is_arrival = false;
+  bool is_previous_reaped = false;  ///< It has lost its tid, and is whichever thread the CPU ran.
 };
 
 struct WakeRow {

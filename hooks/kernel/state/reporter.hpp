@@ -56,7 +56,9 @@ class Reporter {
     return !selection.with_event || selection.with_event(*event, subject);
   }
   [[nodiscard]] bool selects(const Thread* subject, const Cpu& cpu) const {
-    return selects(subject, cpu, event->is_selected());
+    if (event->is_selected()) return selects(subject, cpu, true);
+    // No filter selects an auxiliary event, so what it completes is judged as if there were none.
+    return event->type().is_auxiliary && range.contains(event->time()) && selects_on(cpu.number, subject);
   }
   /// For a fact that no event completes.
   [[nodiscard]] bool selects_on(std::optional<unsigned> cpu, const Thread* subject) const {

@@ -47,8 +47,8 @@ struct Tracker::RowFollower {
 
   void operator()(const PositionRow& /*row*/) const {}
   void operator()(const SwitchRow& row) {
-    if (!cpu.is_real) return;
-    Task& previous = task(row.previous.tid);
+    if (!cpu.is_real || (row.is_arrival && cpu.current_tid == row.next.tid)) return;
+    Task& previous = task(row.is_previous_reaped && cpu.current != none ? cpu.current_tid : row.previous.tid);
     // Each CPU's first switch would otherwise visit all the others, of which there may be thousands.
     const bool is_first = cpu.current == none && previous.cpus_held == 0;
     if (tracker.state.current_on(cpu) != &previous && !is_first) {
