@@ -6,6 +6,7 @@
 #include <set>
 #include <tracebraid/cursor.hpp>
 
+#include "engine/decode/auxiliary.hpp"
 #include "engine/merge/block_merger.hpp"
 
 namespace tracebraid {
@@ -85,6 +86,7 @@ class Lane {
     if (!block_) block_ = std::make_unique<Block>();
     block_->load(*traces_, *tracefile_, static_cast<std::uint32_t>(number));
     greatest_[number] = block_->records.empty() ? earliest : block_->span.end;
+    drop_auxiliary_events(*block_);
   }
 
   RecordRun events() {

@@ -5,6 +5,7 @@
 #include <tracebraid/inspect.hpp>
 #include <tracebraid/text.hpp>
 
+#include "engine/decode/auxiliary.hpp"
 #include "engine/merge/block_merger.hpp"
 #include "engine/support/file.hpp"
 
@@ -63,6 +64,7 @@ Results list_blocks(const TraceSet& traces, TimeRange range) {
     const BlockRange wanted{*tracefile, range};
     for (std::uint32_t number = wanted.first; number < wanted.last; ++number) {
       block.load(traces, *tracefile, number);
+      drop_auxiliary_events(block);
       const auto span = block.records.empty() ? std::nullopt : std::optional{block.span};
       const auto damage = std::ranges::find_if(block.holes, [](const Block::Hole& hole) { return hole.gap.damaged(); });
       table.add(full_name(traces, *tracefile), number, block.info().offset_bytes, block.info().size_bytes,
@@ -80,6 +82,7 @@ Results dump_block(const TraceSet& traces, const std::string& which) {
   const auto [tracefile, number] = find_block(traces, which);
   Block block;
   block.load(traces, *tracefile, number);
+  drop_auxiliary_events(block);
   Results results;
   note_gaps(block, results);
   auto table =

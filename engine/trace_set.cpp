@@ -175,6 +175,7 @@ std::vector<const EventType*> TraceSet::types_matching(std::string_view glob) co
   std::vector<const EventType*> matching;
   // perf writes an event's system in front of its name, and other tracers of the same kernel do not.
   std::ranges::copy_if(types(), std::back_inserter(matching), [glob](const EventType* type) {
+    if (type->is_auxiliary) return false;
     const std::size_t colon = type->trace->user_space ? std::string::npos : type->name.find(':');
     return matches_glob(glob, type->name) ||
            (colon != std::string::npos && matches_glob(glob, type->name.substr(colon + 1)));

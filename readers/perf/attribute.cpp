@@ -68,6 +68,7 @@ Attribute::Attribute(std::string_view bytes, ByteOrder order)
   starts_on_exec = flag(12);
   has_trailers = flag(18);
   writes_backward = flag(27);
+  writes_switches = flag(26) && has_trailers && thread_offset != 0 && time_offset != 0 && cpu_offset != 0;
 }
 
 unsigned Attribute::offset_of(std::uint64_t flag) const { return offset_among(sample_parts, sample_type, flag); }

@@ -52,6 +52,7 @@ struct Attribute {
   bool has_trailers = false;
   bool starts_on_exec = false;  ///< So it follows one command.
   bool writes_backward = false;
+  bool writes_switches = false;  ///< And with them their thread, time and CPU.
   unsigned time_offset, cpu_offset, thread_offset, ip_offset, period_offset, fixed_bytes;
   std::uint64_t branch_type;
   std::uint64_t user_registers;  ///< A bit for each that a sample holds.

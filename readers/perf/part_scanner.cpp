@@ -175,6 +175,17 @@ std::uint64_t PartScanner::take_samples(std::uint64_t offset, std::uint64_t limi
                                      : take_samples<ByteOrder::big>(offset, limit, part);
 }
 
+/// It has a time and a CPU, and so belongs to a segment as a sample does.
+void PartScanner::add_switch(const SwitchRecord& record, Stretch bytes, Part& part) {
+  const Time time{record.time};
+  if (!std::exchange(segment_is_open_, true) || !continues(part.segments.back(), record.cpu, bytes.offset_bytes, time))
+    part.segments.push_back({.bytes = bytes, .times = {time, time}, .cpu = record.cpu});
+  Segment& segment = part.segments.back();
+  segment.times = {std::min(segment.times.begin, time), std::max(segment.times.end, time)};
+  segment.bytes.size_bytes = bytes.end() - segment.bytes.offset_bytes;
+  ++segment.samples;
+}
+
 /// Takes one record of any kind, and perhaps the samples after it. Throws `DecodeError` if it is damaged.
 std::uint64_t PartScanner::take_record(std::uint64_t offset, Part& part) {
   const std::string_view bytes = record_at(offset);
@@ -188,6 +199,7 @@ std::uint64_t PartScanner::take_record(std::uint64_t offset, Part& part) {
       throw DecodeError{"a sample is " + limits::cpus.exceeded()};
     throw DecodeError{"a sample is too short, or its time impossible"};
   }
+  if (const auto change = SwitchRecord::read(*recording_, bytes)) add_switch(*change, {offset, bytes.size()}, part);
   if (!is_aside(type) && !maps_code(type, load<std::uint16_t>(&bytes[4], order_))) return offset + bytes.size();
 
   // perf writes the description of the events after its record, and simpleperf inside.

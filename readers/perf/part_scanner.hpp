@@ -9,6 +9,7 @@
 #include "engine/support/buffer.hpp"
 #include "readers/perf/recording.hpp"
 #include "readers/perf/runs.hpp"
+#include "readers/perf/switches.hpp"
 #include "readers/perf/threads.hpp"
 
 namespace tracebraid::perf {
@@ -53,6 +54,7 @@ class PartScanner {
   template <ByteOrder Order>
   std::uint64_t take_samples(std::uint64_t offset, std::uint64_t limit, Part& part);
   std::uint64_t take_record(std::uint64_t offset, Part& part);
+  void add_switch(const SwitchRecord& record, Stretch bytes, Part& part);
   void note_thread(const Attribute& attribute, std::string_view sample, Part& part);
 
   const File* file_;

@@ -91,6 +91,7 @@ void Recording::add_attribute(std::string_view bytes, ByteReader ids) {
   if (attributes.size() > limits::field_types.most)
     throw Error{"the list of events is " + limits::field_types.exceeded()};
   const Attribute& added = attributes.emplace_back(bytes, order);
+  has_switch_records |= added.writes_switches;
   while (ids.remaining() >= 8) add_id(ids.u64(), attributes.size() - 1);
   if (attributes.size() == 1)
     id_offset_ =
@@ -190,7 +191,7 @@ void Recording::take_id_index(ByteReader in) {
     if (attribute == nullptr) continue;
     if (cpu <= limits::cpus.most) cpu_by_id_[id] = static_cast<unsigned>(cpu);
     has_buffer_per_thread_ |= cpu == any;
-    follows_threads_ |= attribute->is_tracepoint && tid != any;
+    follows_threads_ |= (attribute->is_tracepoint || attribute->writes_switches) && tid != any;
   }
 }
 
@@ -285,16 +286,21 @@ std::optional<unsigned> Recording::cpu_of(std::uint64_t id) const {
 
 Coverage Recording::coverage() const {
   // Only tracepoints count: a counter may exist on some CPUs alone, and perf opens a dummy event on all of them.
+  // Without any, it is the switch records that matter.
+  const bool has_tracepoints = std::ranges::any_of(attributes, &Attribute::is_tracepoint);
+  const auto counts = [has_tracepoints](const Attribute& one) {
+    return has_tracepoints ? one.is_tracepoint : one.writes_switches;
+  };
   Coverage coverage{.some_threads = follows_threads_};
   std::set<unsigned> cpus;
   for (const auto& [id, cpu] : cpu_by_id_) {
-    if (attribute_with(id)->is_tracepoint) cpus.insert(cpu);
+    if (counts(*attribute_with(id))) cpus.insert(cpu);
   }
   std::size_t fewest_ids = online_cpus_;
   for (const Attribute& attribute : attributes) {
-    if (!attribute.is_tracepoint) continue;
+    if (!counts(attribute)) continue;
     coverage.some_threads |= attribute.starts_on_exec;
-    coverage.sampled |= attribute.period != 1;
+    coverage.sampled |= attribute.is_tracepoint && attribute.period != 1;
     if (attribute.id_count != 0) fewest_ids = std::min(fewest_ids, attribute.id_count);
   }
   // Before Linux 5.19 there is no index of the ids, but an event for all threads has one id on each CPU.

@@ -47,7 +47,8 @@ class Recording {
   std::uint64_t data_begin = 0;
   std::uint64_t data_end = 0;
   bool is_part_of_folder = false;  ///< Most records are in other files, one for each of perf's threads.
-  std::string damage;              ///< What is missing from the header.
+  bool has_switch_records = false;
+  std::string damage;  ///< What is missing from the header.
   std::vector<Attribute> attributes;
   std::optional<ftrace::TracingData> tracing_data;
   std::function<std::string()> read_symbols;  ///< Empty if there are none.

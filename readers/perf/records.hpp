@@ -12,10 +12,13 @@ namespace tracebraid::perf::record {
 inline constexpr std::uint32_t mmap = 1;
 inline constexpr std::uint32_t lost = 2;
 inline constexpr std::uint32_t comm = 3;
+inline constexpr std::uint32_t exit = 4;
 inline constexpr std::uint32_t fork = 7;
 inline constexpr std::uint32_t sample = 9;
 inline constexpr std::uint32_t mmap2 = 10;
 inline constexpr std::uint32_t lost_samples = 13;
+inline constexpr std::uint32_t thread_switch = 14;
+inline constexpr std::uint32_t cpu_switch = 15;
 
 // The recorder adds these to the kernel's.
 inline constexpr std::uint32_t attribute = 64;

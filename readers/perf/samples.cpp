@@ -100,6 +100,11 @@ SampleDecoder::SampleDecoder(Recording recording, SampleIndex index, ThreadTable
         known = &attribute;
     }
   }
+  const auto is_recorded_switch = [&](const EventType& type) {
+    return type.name == "sched:sched_switch" && attributes_by_type_[&type - types.data()] != nullptr;
+  };
+  switches_.emplace(recording_, std::ranges::any_of(types, is_recorded_switch), types);
+  attributes_by_type_.resize(types.size());
 }
 
 // An event is a part of its sample, and the decoder leaves in the block what it takes to get back to the whole:
@@ -153,7 +158,10 @@ void SampleDecoder::add_samples(Block& block, std::size_t& offset, bool& has_pri
       throw DecodeError{"the file has changed since it was opened"};
     }
     offset = next = at + sample.size();
-    if (load<std::uint32_t>(data + at, Order) != record::sample) continue;
+    if (load<std::uint32_t>(data + at, Order) != record::sample) [[unlikely]] {
+      if (const auto event = switches_->event_of(sample)) writer.add(event->second, event->first, at * 8, next * 8);
+      continue;
+    }
 
     const Attribute* const attribute = recording_.attribute_of_sample(sample);
     if (attribute == nullptr || sample.size() < attribute->fixed_bytes)
@@ -192,6 +200,7 @@ void SampleDecoder::decode(Block& block) const {
   }
   if (block.steps_back) sort_by_time(block, recording_.overwrites());
   if (has_printk) records_.render_printk(block);
+  switches_->render(block, threads_);
 }
 
 }  // namespace tracebraid::perf

@@ -5,6 +5,7 @@
 
 #include "readers/ftrace/records.hpp"
 #include "readers/perf/cpu_streams.hpp"
+#include "readers/perf/switches.hpp"
 #include "readers/perf/threads.hpp"
 
 namespace tracebraid::perf {
@@ -41,6 +42,7 @@ class SampleDecoder final : public Decoder {
   std::vector<const Attribute*> attributes_by_type_;
   bool writes_periods_ = false;
   std::vector<std::optional<std::uint32_t>> sample_types_;  ///< By attribute; nothing for a tracepoint with its record.
+  std::optional<SwitchEvents> switches_;
 };
 
 }  // namespace tracebraid::perf

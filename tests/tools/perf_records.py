@@ -1,4 +1,4 @@
-"""Spells out perf.data files of x86-64, with one event: cpu-clock. Times are in microseconds."""
+"""Spells out perf.data files of x86-64, with one event, by default cpu-clock. Times are in microseconds."""
 
 import struct
 
@@ -14,6 +14,27 @@ def padded(text):
 
 def words(*values):
     return struct.pack(f"<{len(values)}Q", *values)
+
+
+def event_format(name, number, *fields):
+    common = ("unsigned short common_type", 0, 2), ("unsigned char common_flags", 2, 1), ("int common_pid", 4, 4)
+    lines = "".join(f"\tfield:{field};\toffset:{at};\tsize:{size};\tsigned:0;\n" for field, at, size in common + fields)
+    return f'name: {name}\nID: {number}\nformat:\n{lines}\nprint fmt: ""\n'.encode()
+
+
+def tracing_data(version, own_event, system, event, symbols=b""):
+    """The description of one event of ftrace's own and one other, with which a trace.dat starts too."""
+
+    def sized(data, form="Q"):
+        return struct.pack("<" + form, len(data)) + data
+
+    header = b"\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+    header += b"\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+    header += b"\tfield: char data;\toffset:16;\tsize:4080;\tsigned:1;\n"
+    one = struct.pack("<I", 1)
+    out = b"\x17\x08Dtracing%s\0\0\x08" % version.encode() + struct.pack("<I", 4096) + b"header_page\0" + sized(header)
+    out += b"header_event\0" + sized(b"") + one + sized(own_event) + one + system.encode() + b"\0" + one + sized(event)
+    return out + sized(symbols, "I") + sized(b"", "I") + sized(b"5 app\n")
 
 
 class Profile:
@@ -46,6 +67,14 @@ class Profile:
 
     def fork(self, time, pid, parent):
         return self.aside(7, 0, struct.pack("<iiiiQ", pid, parent, pid, parent, time * 1000), time, parent, parent)
+
+    def switch(self, time, tid, other=None, out=True, preempted=False, cpu=0):
+        """`other` is the thread on the other side, which perf knows only if it records the whole CPU."""
+        kind, body = (14, b"") if other is None else (15, struct.pack("<ii", other, other))
+        return self.aside(kind, out << 13 | preempted << 14, body, time, tid, tid, cpu)
+
+    def exit(self, time, tid):
+        return self.aside(4, 0, struct.pack("<iiiiQ", tid, 1, tid, 1, time * 1000), time, tid, tid)
 
     def sample(self, time, tid, *chain, registers=(), stack=b"", room=None, cpu=0):
         """`chain` is as the kernel writes it. `registers` are AX to IP, and then R8 to R15."""
@@ -84,3 +113,21 @@ class Profile:
     def save_as_pipe(self, file):
         file.write_bytes(b"PERFILE2" + words(16) + struct.pack("<IHH", 64, 0, 136) + self.attribute() + self.data)
         return file
+
+
+class SwitchTracepoints(Profile):
+    """The event is sched_switch, with call chains. Save it as a pipe."""
+
+    def __init__(self, **options):
+        super().__init__(**options)
+        fields = ("int prev_pid", 8, 4), ("int prev_state", 12, 4), ("int next_pid", 16, 4)
+        data = tracing_data("0.6", event_format("unused", 1), "sched", event_format("sched_switch", 7, *fields))
+        data += bytes(-len(data) % 8)
+        self.record(66, 0, words(len(data))).data += data
+
+    def attribute(self):
+        return struct.pack("<IIQQQQQ", 2, 128, 7, 1, 0b100_1010_0111, 0, self.flags).ljust(128, b"\0")
+
+    def sched_switch(self, time, tid, following, *chain):
+        body = struct.pack("<QiiQQ", 0, tid, tid, time * 1000, 0) + words(len(chain), *chain)
+        return self.record(9, 1, body + struct.pack("<IHxxiiii", 20, 7, tid, tid, 1, following))

@@ -3,7 +3,7 @@
 import struct
 
 from kernel_text import KernelText
-from perf_records import KERNEL_TEXT, words
+from perf_records import KERNEL_TEXT, event_format, tracing_data, words
 from perfetto_packets import MS, bundle, packet, switch
 from stack_support import StackTest
 
@@ -79,27 +79,12 @@ class FtraceText(TextTest):
         self.assertEqual(self.flame(self.write(text), "--event", "tick"), {"t5": 40_000, "t5;late": 1})
 
 
-def event_format(name, number, *fields):
-    common = ("unsigned short common_type", 0, 2), ("unsigned char common_flags", 2, 1), ("int common_pid", 4, 4)
-    lines = "".join(f"\tfield:{field};\toffset:{at};\tsize:{size};\tsigned:0;\n" for field, at, size in common + fields)
-    return f'name: {name}\nID: {number}\nformat:\n{lines}\nprint fmt: ""\n'.encode()
-
-
 def trace_dat(pages):
     """One CPU of thread 5. Each page is a list of entries: flags for a `tick`, or flags and a stack's addresses."""
-
-    def sized(data, form="Q"):
-        return struct.pack("<" + form, len(data)) + data
-
-    header = b"\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
-    header += b"\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
-    header += b"\tfield: char data;\toffset:16;\tsize:4080;\tsigned:1;\n"
     stack = event_format("kernel_stack", 4, ("int size", 8, 4), ("unsigned long caller[8]", 16, 64))
-    out = b"\x17\x08Dtracing6\0\0\x08" + struct.pack("<I", 4096) + b"header_page\0" + sized(header)
-    out += b"header_event\0" + sized(b"") + struct.pack("<I", 1) + sized(stack)
-    out += struct.pack("<I5sI", 1, b"test", 1) + sized(event_format("tick", 9))
-    out += sized(b"ffffffff81000000 T outer\nffffffff81000100 T inner\nffffffff81000200 T irq\n", "I")
-    out += sized(b"", "I") + sized(b"5 app\n") + struct.pack("<I", 1) + b"flyrecord\0"
+    symbols = b"ffffffff81000000 T outer\nffffffff81000100 T inner\nffffffff81000200 T irq\n"
+    out = tracing_data("6", stack, "test", event_format("tick", 9), symbols)
+    out += struct.pack("<I", 1) + b"flyrecord\0"
     out = (out + struct.pack("<QQ", 4096, 4096 * len(pages))).ljust(4096, b"\0")
     for number, page in enumerate(pages):
         data = b""

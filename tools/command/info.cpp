@@ -74,6 +74,7 @@ class Census final : public Hook {
                                sum<Count>("count"), text("fields"));
     table.title("Event types").order_by({"trace", "name"});
     for (const EventType* type : traces_.types()) {
+      if (type->is_auxiliary) continue;
       std::string fields = type->payload ? type->payload->describe() : "{ }";
       for (const auto* context : {type->common_context.get(), type->context.get()}) {
         if (context != nullptr) fields += " context " + context->describe();

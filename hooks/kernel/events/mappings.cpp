@@ -47,6 +47,11 @@ void add_scheduling(Mappings& all) {
                    .numbers = {must(N::tid, tid), must(N::cpu, "dest_cpu"), may(N::other_cpu, "orig_cpu")},
                    .is_guess = true});
   }
+  all.push_back({Fact::context_switch,
+                 {"perf_switch_record"},
+                 {must(N::tid, "prev_pid"), must(N::other_tid, "next_pid"), must(N::state, "prev_state"),
+                  must(N::flags, "is_arrival")},
+                 {must(Text::name, "prev_comm"), must(Text::other_name, "next_comm")}});
   all.push_back({.fact = Fact::priority_boost,
                  .events = {"sched_pi_setprio"},
                  .numbers = {must(N::priority, "newprio"), must(N::other_priority, "oldprio")},

@@ -125,8 +125,26 @@ class SharedRowReader {
       row.previous.comm = nullptr;
     row.next = other_thread();
     row.previous_pid = id(Number::process);
+    if (const auto is_arrival = find(Number::flags)) [[unlikely]] {
+      return read_switch_record(*is_arrival != 0, row);
+    }
     if (const auto code = find(Number::state)) machine_->quirks.read_state(*code, row);
     if (!rows_->shows_interrupts) static_cast<void>(interrupt_flags());
+  }
+
+  /// Its states are the reader's, which no kernel's quirks touch. It cannot tell sleeping from being blocked.
+  void read_switch_record(bool is_arrival, SwitchRow& row) const {
+    constexpr std::int64_t dead = 16;
+    const std::int64_t state = number(Number::state);
+    row.status = state == 0 ? Status::runnable : Status::sleeping;
+    if (state == dead) row.status = Status::dead;
+    // Only the record of a departure says how a thread left.
+    if (is_arrival && row.previous.tid > 0) row.status = Status::unknown;
+    row.is_arrival = is_arrival;
+    row.is_previous_reaped = state == dead && row.previous.tid < 0;
+    for (Mention* thread : {&row.previous, &row.next}) {
+      if (thread->comm != nullptr && thread->comm->text.empty()) thread->comm = nullptr;
+    }
   }
 
   void read_wake(WakeRow& row) const {
