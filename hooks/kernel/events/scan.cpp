@@ -91,7 +91,9 @@ class BlockScan {
       add_call_entry(place, binding);
     } else if (add_call_exit(event, binding) &&
                scanner_->role_of(events_[place - 1].type_index()) == Role::call_entry) {
-      place = machine_->has_tids || binding.numbers != nullptr ? add_repeats<true>(place) : add_repeats<false>(place);
+      const bool has_numbers = bindings_->by_type[events_[place - 1].type_index()].numbers != nullptr;
+      const bool has_ids = machine_->has_tids || has_numbers || binding.numbers != nullptr;
+      place = has_ids ? add_repeats<true>(place) : add_repeats<false>(place);
     }
     seen_facts_ |= 1U << static_cast<unsigned>(binding.fact);
     return last_ = place;
@@ -244,13 +246,19 @@ class BlockScan {
     row.arguments = static_cast<std::uint32_t>(all.size());
   }
 
+  /// Since the latest local event. An exit that names no call may then end another thread's, of another name.
+  [[nodiscard]] bool may_have_switched() const {
+    return machine_->has_several_tracefiles || (!rows_->shared.empty() && rows_->shared.back().locals_before == count_);
+  }
+
   /// Returns whether it ends a plain call whose entry is the local event before.
   bool add_call_exit(const Event& event, const Binding& binding) {
     const CallKind* const call = binding.call_of(event);
     const auto result = binding.result_of(event);
     const bool is_small = std::in_range<std::int32_t>(result.value_or(0));
     LocalRow* const entry = latest(LocalRow::Kind::call_entry);
-    if (entry != nullptr && entry->call != nullptr && (call == entry->call || call == nullptr) && is_small &&
+    if (entry != nullptr && entry->call != nullptr &&
+        (call == entry->call || (call == nullptr && !may_have_switched())) && is_small &&
         entry->details == LocalRow::no_details) {
       pair(*entry, LocalRow::Kind::calls, event, result);
       return true;
