@@ -67,6 +67,8 @@ void Dispatcher::deliver(MergedWindow& merged) {
     for (StateHook* state : hooks_->state_hooks()) state->before_replay(part.events);
     if (selects_) {
       select_and_deliver(part.events, merged);
+      // Rows may still wait in the state, and their blocks go with this window.
+      if (stopped_at_) end_state(*stopped_at_, true);
     } else {
       router_.deliver(part.events, all_wanted_);
     }
@@ -124,8 +126,12 @@ void Dispatcher::select_and_deliver(std::span<const Event> events, MergedWindow&
   }
 }
 
-void Dispatcher::end(Time time, bool reports) {
+void Dispatcher::end_state(Time time, bool reports) const {
   for (StateHook* state : hooks_->state_hooks()) state->follow_end(time, reports);
+}
+
+void Dispatcher::end(Time time, bool reports) {
+  if (!stopped_at_) end_state(time, reports);
   flush_outputs();
 }
 

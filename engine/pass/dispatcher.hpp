@@ -41,6 +41,7 @@ class Dispatcher {
     bool passes = false;
   };
 
+  void end_state(Time time, bool reports) const;
   void flush_outputs() const;
   void deliver_gap(const Gap& gap) const;
   void select_and_deliver(std::span<const Event> events, MergedWindow& merged);

@@ -171,6 +171,32 @@ class Groups(QuestionTest):
 
 
 class Lists(QuestionTest):
+    def test_calls_whose_exits_name_nothing_keep_their_own_names(self):
+        metadata = (
+            PREAMBLE
+            + """env { machine = "x86_64"; };
+            stream { packet.context := struct { u8 cpu_id; };
+                     event.header := struct { u8 id; integer { size = 64; } timestamp; }; };
+            event { id = 0; name = "kernel.syscall_entry"; fields := struct { s64 syscall_id; }; };
+            event { id = 1; name = "kernel.syscall_exit"; fields := struct { s64 ret; }; };
+            event { id = 2; name = "kernel.sched_schedule";
+                    fields := struct { s64 prev_pid; s64 next_pid; s64 prev_state; }; };"""
+        )
+        getpid, gettid, sched_yield, pause, leave = (0, 39), (0, 186), (0, 24), (0, 34), (1, 0)
+        events = [(2, 0, 5, 0), pause, (2, 5, 6, 1), getpid, leave, gettid, leave, sched_yield, (2, 6, 5, 0), leave]
+        stream = b"".join(
+            struct.pack(f"<BQ{len(fields)}q", kind, time, *fields) for time, (kind, *fields) in enumerate(events)
+        )
+        lines = self.output("list", "syscalls", self.write_trace(metadata, b"\0" + stream), "--format", "jsonl")
+        calls = [(row["tid"], row["name"]) for row in map(json.loads, lines.splitlines())]
+        self.assertEqual(calls, [(6, "getpid"), (6, "gettid"), (5, "pause")])
+
+    def test_a_limit_ends_the_state_while_its_blocks_are_there(self):
+        self.environment["MALLOC_PERTURB_"] = "165"
+        for limit in (5002, 20003):
+            self.assertEqual(self.json("stats", SAMPLE, "--limit", limit)["summary"]["events"], limit)
+            self.assertIn("duration", self.output("list", "waits", SAMPLE, "--limit", limit))
+
     def test_rows_add_up_to_the_tables(self):
         for options in ((), ("--begin", "+1s", "--end", "+2s"), ("--comm", "writer")):
             tables = self.json("stats", SAMPLE, *options)["tables"]
