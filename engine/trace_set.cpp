@@ -171,6 +171,10 @@ std::span<const Tracefile* const> TraceSet::tracefiles() const { return contents
 std::span<const EventType* const> TraceSet::types() const { return contents_->types; }
 std::span<const Gap> TraceSet::damage() const { return contents_->damage; }
 
+bool TraceSet::is_live() const {
+  return std::ranges::any_of(traces(), [](const Trace& trace) { return trace.live_span.has_value(); });
+}
+
 std::vector<const EventType*> TraceSet::types_matching(std::string_view glob) const {
   std::vector<const EventType*> matching;
   // perf writes an event's system in front of its name, and other tracers of the same kernel do not.
@@ -184,6 +188,7 @@ std::vector<const EventType*> TraceSet::types_matching(std::string_view glob) co
 }
 
 std::optional<TimeRange> TraceSet::span(const Trace& trace) const {
+  if (trace.live_span) return trace.live_span;
   auto& lazy = contents_->spans[trace.index];
   std::call_once(lazy.measured, [&] { lazy.span = measure_span(*this, trace); });
   return lazy.span;

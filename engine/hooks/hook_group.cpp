@@ -129,6 +129,14 @@ std::vector<std::string> HookGroup::notes_on_late_begin() const {
   return notes;
 }
 
+void HookGroup::hand_over(LiveStep& step) const {
+  for (const Giver& giver : requests_.givers)
+    step.given.by_hook[{giver.owner->name, giver.type, is_ordered_}] = as_hook(giver.owner->name, giver.give);
+  step.needs_earlier_events |= std::ranges::any_of(requests_.subscriptions, [this](const Subscribed& one) {
+    return one.unfiltered && std::ranges::count(requests_.givers, one.owner, &Giver::owner) == 0;
+  });
+}
+
 void HookGroup::finish(std::map<std::string, Results>& by_hook, const Results& common) {
   for (const auto& instance : instances_) {
     Results& results = by_hook[instance->name] = common;

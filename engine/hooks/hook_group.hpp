@@ -10,6 +10,8 @@
 #include <typeindex>
 #include <vector>
 
+#include "engine/live/live_step.hpp"
+
 namespace tracebraid {
 
 /// What all hooks of one pass are built from. Its parts must outlive them.
@@ -17,6 +19,7 @@ struct PassInputs {
   const TraceSet* traces;
   const Registry* registry;
   const Pass* pass;
+  LiveStep* live = nullptr;  ///< Null unless it is one interval of a live source.
   std::map<std::type_index, std::shared_ptr<void>> shared_objects{};
 };
 
@@ -63,6 +66,11 @@ class HookGroup {
     std::function<void()> flush;
     std::string bytes{};
   };
+  struct Giver {
+    const Instance* owner;
+    std::type_index type;
+    std::function<std::shared_ptr<const void>()> give;
+  };
   struct Option {
     std::string hook;
     HookDescription::Option description;
@@ -76,7 +84,9 @@ class HookGroup {
     std::vector<Option> options;
     std::vector<Filter> filters;
     std::deque<Output> outputs;
-    std::shared_ptr<bool> stop;  ///< Null unless a hook may end the pass.
+    std::vector<Giver> givers;
+    std::vector<std::string> notes;  ///< On names that a live source has not brought so far.
+    std::shared_ptr<bool> stop;      ///< Null unless a hook may end the pass.
   };
 
   HookGroup(PassInputs& inputs, bool is_ordered) : inputs_{&inputs}, is_ordered_{is_ordered} {}
@@ -95,6 +105,9 @@ class HookGroup {
   [[nodiscard]] std::vector<std::string> notes_on_late_begin() const;
   /// The results of each hook that the pass names, by name. Of the others only the notes remain.
   void finish(std::map<std::string, Results>& by_hook, const Results& common);
+
+  /// Collects what the hooks leave to the next interval of a live source. Call it after `finish`.
+  void hand_over(LiveStep& step) const;
 
   [[nodiscard]] Requests& requests() { return requests_; }
   [[nodiscard]] const Requests& requests() const { return requests_; }

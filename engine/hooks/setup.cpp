@@ -43,14 +43,43 @@ TimeRange Setup::range() const { return range_of(pass()); }
 Subscription Setup::subscribe(std::string_view glob) {
   auto types = traces().types_matching(glob);
   if (types.empty() && glob != "*" && !traces().traces().empty()) {
-    std::vector<std::string> names;
-    for (const EventType* type : traces().types()) names.push_back(type->name);
-    throw Error{fmt::format("the trace declares no event \"{}\"{}", glob, suggestion(glob, names))};
+    check_names([&] {
+      std::vector<std::string> names;
+      for (const EventType* type : traces().types()) names.push_back(type->name);
+      throw Error{fmt::format("the trace declares no event \"{}\"{}", glob, suggestion(glob, names))};
+    });
   }
   return subscribe(std::move(types));
 }
 
 Subscription Setup::subscribe(std::vector<const EventType*> types) { return {*context_, std::move(types)}; }
+
+void Setup::check_names(const std::function<void()>& check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    if (!traces().is_live()) throw;
+    context_->requests().notes.push_back(fmt::format("So far, {}", error.what()));
+  }
+}
+
+const LiveInterval* Setup::live_interval() const {
+  const LiveStep* const step = context_->inputs().live;
+  return step != nullptr ? &step->interval : nullptr;
+}
+
+std::shared_ptr<const void> Setup::exchange_handover(const std::type_info& type,
+                                                     std::function<std::shared_ptr<const void>()> give) {
+  const LiveStep* const step = context_->inputs().live;
+  if (step == nullptr) return nullptr;
+  context_->requests().givers.push_back({&context_->instance(), type, std::move(give)});
+  // New event types may move a hook between the ordered ones and the workers.
+  for (const bool is_ordered : {context_->is_ordered(), !context_->is_ordered()}) {
+    const auto found = step->received->by_hook.find({context_->name(), type, is_ordered});
+    if (found != step->received->by_hook.end()) return found->second;
+  }
+  return nullptr;
+}
 
 void Setup::on_gap(std::function<void(const Gap&)> function) {
   context_->requests().gap_listeners.push_back({&context_->instance(), std::move(function)});

@@ -4,8 +4,9 @@
 
 namespace tracebraid {
 
-GapQueue::GapQueue(const TraceSet& traces, std::span<const Tracefile* const> read, bool with_unrecorded_times, Time end)
-    : end_{end} {
+GapQueue::GapQueue(const TraceSet& traces, std::span<const Tracefile* const> read, bool with_unrecorded_times,
+                   TimeRange range)
+    : begin_{range.begin}, end_{range.end} {
   for (const Gap& gap : traces.damage()) waiting_.emplace(gap.begin, gap);
   for (const Tracefile* tracefile : read) {
     for (const Gap& gap : tracefile->losses) waiting_.emplace(gap.begin, gap);
@@ -29,8 +30,12 @@ void GapQueue::add_unrecorded_times(const TraceSet& traces, const Tracefile& tra
 
 void GapQueue::exchange(Window& window) {
   for (Gap& gap : std::exchange(window.gaps, {})) waiting_.emplace(gap.begin, std::move(gap));
-  while (!waiting_.empty() && waiting_.begin()->first <= std::min(window.reach, end_))
-    window.gaps.push_back(std::move(waiting_.extract(waiting_.begin()).mapped()));
+  while (!waiting_.empty() && waiting_.begin()->first <= std::min(window.reach, end_)) {
+    Gap gap = std::move(waiting_.extract(waiting_.begin()).mapped());
+    if (gap.end < begin_) continue;
+    gap.begin = std::max(gap.begin, begin_);
+    window.gaps.push_back(std::move(gap));
+  }
 }
 
 void report_gaps_in(TimeRange range, const TraceSet& traces, std::span<const Gap> gaps, Results& results) {

@@ -11,8 +11,8 @@ namespace tracebraid {
 /// Holds gaps until the stream reaches them.
 class GapQueue {
  public:
-  /// Starts with the gaps that headers declare. Those that begin after `end` are never handed out.
-  GapQueue(const TraceSet& traces, std::span<const Tracefile* const> read, bool with_unrecorded_times, Time end);
+  /// Starts with the gaps that headers declare. Those that begin after `range` are never handed out.
+  GapQueue(const TraceSet& traces, std::span<const Tracefile* const> read, bool with_unrecorded_times, TimeRange range);
 
   /// Takes the gaps that were found with a window, and gives it those that begin within its reach, in time order.
   void exchange(Window& window);
@@ -21,6 +21,8 @@ class GapQueue {
   void add_unrecorded_times(const TraceSet& traces, const Tracefile& tracefile);
 
   std::multimap<Time, Gap> waiting_;
+  /// A live source may tell of a loss only after its beginning has been answered. It is then delivered from here on.
+  Time begin_;
   Time end_;
 };
 

@@ -34,8 +34,10 @@ void consume(const HookGroup::Output& output, std::string_view bytes) {
 
 }  // namespace
 
-Plan::Plan(const TraceSet& traces, const Registry& registry, const Pass& pass, unsigned workers)
-    : inputs_{&traces, &registry, &pass}, range_{range_of(pass)}, ordered_{std::make_unique<HookGroup>(inputs_, true)} {
+Plan::Plan(const TraceSet& traces, const Registry& registry, const Pass& pass, unsigned workers, LiveStep* live)
+    : inputs_{&traces, &registry, &pass, live},
+      range_{range_of(pass)},
+      ordered_{std::make_unique<HookGroup>(inputs_, true)} {
   build(workers);
   scans_.add(*ordered_, {});
   if (!workers_.empty()) {
@@ -184,7 +186,14 @@ std::span<const Tracefile* const> Plan::tracefiles() const {
 std::vector<BlockRange> Plan::needed_blocks() const {
   const TimeRange needed{reads_from_start_ ? pass().resume.value_or(earliest) : range_.begin, range_.end};
   std::vector<BlockRange> blocks(traces().tracefiles().size());
-  for (const Tracefile* tracefile : tracefiles()) blocks[tracefile->rank] = {*tracefile, needed};
+  const bool follows_gaps = listens_for_gaps();
+  for (const Tracefile* tracefile : tracefiles()) {
+    BlockRange& own = blocks[tracefile->rank] = {*tracefile, needed};
+    // Where the range ends between two blocks, the second may tell of a loss that began in the range.
+    const bool ends_between =
+        own.last < tracefile->blocks.size() && (own.last == 0 || tracefile->blocks[own.last - 1].end <= needed.end);
+    if (follows_gaps && ends_between && !tracefile->trace->user_space) ++own.last;
+  }
   return blocks;
 }
 
@@ -192,6 +201,10 @@ bool Plan::listens_for_gaps() const {
   return std::ranges::any_of(first_groups(), [](const HookGroup* group) {
     return !group->requests().gap_listeners.empty() || !group->state_hooks().empty();
   });
+}
+
+Time Plan::gaps_begin() const {
+  return inputs_.live != nullptr || traces().is_live() ? pass().resume.value_or(earliest) : earliest;
 }
 
 std::vector<HookGroup::Option> Plan::options() const {
@@ -328,6 +341,9 @@ Results Plan::finish(const Summary& summary) {
   std::map<std::string, Results> by_hook;
   for (HookGroup* group : first_groups()) group->finish(by_hook, results);
   collect(std::move(by_hook), results);
+  for (const HookGroup* group : first_groups()) {
+    if (inputs_.live != nullptr) group->hand_over(*inputs_.live);
+  }
   return results;
 }
 
@@ -345,7 +361,8 @@ void Plan::collect(std::map<std::string, Results> by_hook, Results& results) con
     results.is_partial |= part.is_partial;
   }
   for (const HookGroup* group : first_groups()) {
-    if (pass().begin) append_new(results.notes, group->notes_on_late_begin());
+    append_new(results.notes, group->requests().notes);
+    if (pass().begin && inputs_.live == nullptr) append_new(results.notes, group->notes_on_late_begin());
   }
   if (const std::uint64_t count = results.summary.steps_back; count != 0) {
     results.notes.push_back(fmt::format(

@@ -17,7 +17,7 @@ namespace tracebraid {
 class Plan {
  public:
   /// The arguments must outlive the plan.
-  Plan(const TraceSet& traces, const Registry& registry, const Pass& pass, unsigned workers);
+  Plan(const TraceSet& traces, const Registry& registry, const Pass& pass, unsigned workers, LiveStep* live = nullptr);
 
   [[nodiscard]] const TraceSet& traces() const { return *inputs_.traces; }
   [[nodiscard]] const Pass& pass() const { return *inputs_.pass; }
@@ -25,6 +25,8 @@ class Plan {
   /// The blocks that must be read, by rank: those of the pass's range, and earlier ones if a hook tracks state.
   [[nodiscard]] std::vector<BlockRange> needed_blocks() const;
   [[nodiscard]] bool listens_for_gaps() const;
+  /// The time from which on gaps are delivered. For a live source that is where the pass takes up the stream.
+  [[nodiscard]] Time gaps_begin() const;
   [[nodiscard]] bool has_scans() const { return !scans_.empty(); }
 
   /// The stage after decoding: filters a block's events, gives them to those of a worker's hooks that need no state,

@@ -14,13 +14,14 @@ thread_local Time time_in_run_each{};
 /// they do.
 thread_local Arena* finishing_arena = nullptr;
 
-Results run_in(Arena& arena, const TraceSet& traces, const Registry& registry, const Pass& pass) {
+Results run_in(Arena& arena, const TraceSet& traces, const Registry& registry, const Pass& pass,
+               LiveStep* live = nullptr) {
   const unsigned threads = pass.threads == 0 ? default_threads() : pass.threads;
   PassProfile unwanted;
   PassProfile& profile = pass.profile != nullptr ? *pass.profile : unwanted;
 
   const auto began = Stopwatch::now();
-  Plan plan{traces, registry, pass, threads};
+  Plan plan{traces, registry, pass, threads, live};
   auto pipeline = std::make_unique<Pipeline>(plan, arena, threads);
   profile.around += Stopwatch::now() - began;
   const Summary summary = pipeline->run(profile);
@@ -45,6 +46,11 @@ Results run_in(Arena& arena, const TraceSet& traces, const Registry& registry, c
 Results run(const TraceSet& traces, const Registry& registry, const Pass& pass) {
   Arena arena;
   return run_in(arena, traces, registry, pass);
+}
+
+Results run_step(const TraceSet& traces, const Registry& registry, const Pass& pass, LiveStep& step) {
+  Arena arena;
+  return run_in(arena, traces, registry, pass, &step);
 }
 
 void run_each(const TraceSet& traces, std::span<const std::pair<Registry, Pass>> passes, unsigned threads) {

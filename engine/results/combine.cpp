@@ -225,6 +225,30 @@ void Combiner::add(Results results) {
   is_empty_ = false;
 }
 
+void Combiner::add_interval(Results results) {
+  constexpr std::size_t most_rows = 4000;
+  for (Table& table : results.tables) {
+    if (table.keep == 0) drop_local_columns(table);
+    if (table.columns.empty() || !table.needs.empty()) continue;
+    const std::string name = table.name;
+    is_empty_ = !parts_.contains(name);
+    add_table(std::move(table), 1);
+    Part& part = parts_.at(name);
+    if (part.by_key.size() <= most_rows) continue;
+    Table all = part.whole();
+    all.sort();
+    all.rows.resize(most_rows / 2);
+    part.by_key.clear();
+    part.add(std::move(all.rows));
+    notes_.insert(fmt::format("The totals of {} keep only its first {} names, so a row may be a lower bound.", name,
+                              format_count(most_rows / 2)));
+  }
+  total_.summary.add(results.summary);
+  total_.traces = std::move(results.traces);
+  total_.release = results.release;
+  is_empty_ = false;
+}
+
 Results Combiner::finish() const {
   Results results = total_;
   results.notes.assign(notes_.begin(), notes_.end());

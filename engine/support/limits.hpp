@@ -49,6 +49,8 @@ inline constexpr Limit stack_depth{"stack depth", 1024, "frames"};
 inline constexpr Limit distinct_stacks{"distinct stacks", 1U << 23, "stacks"};
 inline constexpr Limit stack_frames{"stack frames", 1U << 28, "frames in all distinct stacks"};
 inline constexpr Limit code_addresses{"code addresses", 1U << 22, "distinct addresses"};
+inline constexpr Limit kept_size{"kept size", 1024 * mebibyte, "bytes"};
+inline constexpr Limit relay_streams{"relay streams", 100'000, "streams"};
 inline constexpr Limit unpacked_size{"unpacked size", std::uint64_t{1} << 38, "bytes"};
 inline constexpr Limit unpacked_ratio{"unpacked ratio", 10'000, "times the packed size"};
 inline constexpr Limit unpacked_files{"unpacked files", 1'000'000, "files"};

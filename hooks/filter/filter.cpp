@@ -89,7 +89,7 @@ class Filter final : public Hook {
       on_events.push_back(part_of(terms, false));
       on_state_.push_back(part_of(terms, true));
     }
-    compiler.check(root_, expression);
+    setup.check_names([&] { compiler.check(root_, expression); });
     without_event_ = compiler.compile(root_, nullptr);
 
     setup.filter([&on_events](const EventType& type) -> Verdict {

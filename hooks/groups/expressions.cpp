@@ -146,8 +146,8 @@ Expressions::Expressions(Setup& setup, std::string_view key_list, std::string_vi
   });
 
   const auto chosen = types_in_pass(setup);
-  for (Expression& key : keys) compile(key, key_role, setup.traces(), chosen, state);
-  if (value) compile(*value, value_role, setup.traces(), chosen, state);
+  for (Expression& key : keys) setup.check_names([&] { compile(key, key_role, setup.traces(), chosen, state); });
+  if (value) setup.check_names([&] { compile(*value, value_role, setup.traces(), chosen, state); });
 }
 
 }  // namespace tracebraid::groups

@@ -91,7 +91,10 @@ class Lister final : public Hook {
 
   void list_slices(Setup& setup) {
     // Slices are cut to the range, so that they add up to the tables of CPU time.
-    state_->on_slice(setup, [this, range_begin = setup.range().begin](Slice slice) {
+    // A live source's intervals do not cut them: each is listed where it ends.
+    const bool goes_on = setup.live_interval() != nullptr && setup.live_interval()->goes_on;
+    state_->on_slice(setup, [this, goes_on, range_begin = setup.pass().begin.value_or(earliest)](Slice slice) {
+      if (goes_on && slice.status == Status::running) return;
       if (slice.begin < range_begin && slice.end <= range_begin) return;
       slice.begin = std::max(slice.begin, range_begin);
       add(slice, slice.cpu, *slice.thread->machine, cell(to_string(slice.status)));

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <tracebraid/losses.hpp>
 #include <tracebraid/text.hpp>
 
@@ -35,6 +36,9 @@ struct OpenSpans {
   absl::flat_hash_map<std::uint64_t, std::string> function_names;
 };
 
+/// What one interval of a live source leaves to the next, by the path of each trace.
+using OpenSpansByPath = std::map<std::filesystem::path, OpenSpans>;
+
 }  // namespace
 
 struct SpanPairing::Parts {
@@ -45,6 +49,7 @@ struct SpanPairing::Parts {
   std::vector<const Trace*> kernels{};  ///< By trace.
   bool has_events = false;
   bool makes_periods = false;
+  bool goes_on = false;  ///< In a later interval of a live source.
   std::uint64_t unfinished = 0;
   std::uint64_t touching_losses = 0;
   std::uint64_t without_thread = 0;
@@ -157,6 +162,32 @@ struct SpanPairing::Parts {
     unfinished += remove_if(open, [&middle](const Mark::Fixed& first) { return first.time <= *middle; });
   }
 
+  [[nodiscard]] OpenSpansByPath hand_over(Time kept_since) {
+    OpenSpansByPath all;
+    for (std::size_t index = 0; index < by_trace.size(); ++index) {
+      OpenSpans& open = all[traces.traces()[index].path] = by_trace[index];
+      absl::erase_if(open.stacks, [](const auto& entry) { return entry.second.empty(); });
+      open.losses.join_before(kept_since);
+      open.kernel_losses.join_before(kept_since);
+      open.function_names.clear();
+    }
+    return all;
+  }
+
+  void take_over(const OpenSpansByPath& all, const kernel::State& state) {
+    for (const Trace& trace : traces.traces()) {
+      const auto found = all.find(trace.path);
+      if (found == all.end()) continue;
+      by_trace[trace.index] = found->second;
+      for (auto& [identity, stack] : by_trace[trace.index].stacks) {
+        for (OpenSpans::Open& one : stack) {
+          one.first.trace = trace.index;
+          if (one.first.machine != nullptr) one.first.machine = state.machine_of(trace);
+        }
+      }
+    }
+  }
+
   static std::size_t remove_if(OpenSpans& open, const auto& test) {
     if (open.count == 0) return 0;
     std::size_t removed = 0;
@@ -190,6 +221,11 @@ SpanPairing::SpanPairing(Setup& setup, const SpanEvents& events, std::function<v
     const kernel::Machine* const machine = state.machine_of(trace);
     parts_->kernels.push_back(machine != nullptr && machine->trace != &trace ? machine->trace : nullptr);
   }
+  const LiveInterval* const live = setup.live_interval();
+  if (live == nullptr) return;
+  parts_->goes_on = live->goes_on;
+  const auto give = [this, kept_since = live->kept_since] { return parts_->hand_over(kept_since); };
+  if (const auto earlier = setup.hand_over<OpenSpansByPath>(give)) parts_->take_over(*earlier, state);
 }
 
 SpanPairing::~SpanPairing() = default;
@@ -203,7 +239,7 @@ std::vector<std::string> SpanPairing::notes() const {
     return fmt::format("{} {}{}", format_count(count), thing, count == 1 ? "" : "s");
   };
   std::uint64_t unfinished = parts_->unfinished;
-  for (const OpenSpans& open : parts_->by_trace) unfinished += open.count;
+  for (const OpenSpans& open : parts_->by_trace) unfinished += parts_->goes_on ? 0 : open.count;
   std::vector<std::string> notes;
   // Each thread's last period never ends.
   if (unfinished != 0 && !parts_->makes_periods)

@@ -25,6 +25,9 @@ class Combiner {
   /// Throws `Error` for results that were made with other hooks or options than those before, that cover a part of a
   /// trace where those cover the whole, or that hold a run which has been added already.
   void add(Results results);
+  /// For the intervals of a live source, in bounded memory. A table may appear late. Past some thousands of names in
+  /// a table, the least are dropped, and a note says so. The intervals' own notes and gaps are left out.
+  void add_interval(Results results);
   [[nodiscard]] Results finish() const;
 
  private:

@@ -48,6 +48,13 @@ struct Verdict {
   const std::uint64_t* changes = nullptr;
 };
 
+/// Where a pass stands among those that follow one live source, each over the next interval.
+struct LiveInterval {
+  bool goes_on = false;        ///< Another pass follows, so what is open at this one's end may yet end.
+  Time keep{};                 ///< How much of the past the source was asked to keep.
+  Time kept_since = earliest;  ///< Earlier events can no longer be read.
+};
+
 /// Some event types that a hook wants. It serves only in the hook's constructor.
 class Subscription {
  public:
@@ -156,6 +163,20 @@ class Setup {
     return std::static_pointer_cast<T>(object);
   }
 
+  /// Null unless the pass is one interval of a live source.
+  [[nodiscard]] const LiveInterval* live_interval() const;
+  /// For what must outlast an interval of a live source, such as the pairs that are open. Returns what the hook gave
+  /// where this pass takes up the stream, or null. The first instance's `give` is called after `finish`.
+  /// What it gives must not point into the traces, since each interval has its own.
+  template <class T>
+  std::shared_ptr<const T> hand_over(std::function<T()> give) {
+    return std::static_pointer_cast<const T>(exchange_handover(
+        typeid(T), [give = std::move(give)] { return std::shared_ptr<const void>{std::make_shared<T>(give())}; }));
+  }
+  /// Calls `check`, which throws `Error` if the traces lack an event or a field that the user named. A live source may
+  /// yet bring it, so there the error becomes a note.
+  void check_names(const std::function<void()>& check);
+
   /// Narrows what all hooks see. `judge` is asked once about each event type. Unless a test `needs_order`, it runs on
   /// many threads at once, and must change nothing. An ordered hook's tests always run in order.
   void filter(const std::function<Verdict(const EventType&)>& judge);
@@ -189,6 +210,8 @@ class Setup {
  private:
   Hook& find_or_make(const std::type_info& type, std::unique_ptr<Hook> (*make)(OrderedSetup&));
   void add_member(void* member, void (*add)(void* into, const void* from));
+  std::shared_ptr<const void> exchange_handover(const std::type_info& type,
+                                                std::function<std::shared_ptr<const void>()> give);
   std::shared_ptr<void>& shared_object(const std::type_info& type);
   std::string text_option(std::string_view name, const std::string& fallback, std::string_view help);
   std::int64_t integer_option(std::string_view name, std::int64_t fallback, std::string_view help, std::int64_t least,

@@ -82,7 +82,7 @@ struct Plugin {
 };
 
 /// The top half counts changes to these headers. The sizes catch `_GLIBCXX_DEBUG` and the old string ABI.
-inline constexpr std::uint32_t plugin_abi = 6U << 16 | sizeof(std::string) << 8 | sizeof(std::vector<int>);
+inline constexpr std::uint32_t plugin_abi = 7U << 16 | sizeof(std::string) << 8 | sizeof(std::vector<int>);
 
 }  // namespace tracebraid
 

@@ -138,6 +138,9 @@ struct Trace {
   std::vector<std::string> notes;
   Clock clock;
   std::optional<ClockCorrection> correction;
+  /// Set for the latest part of a live source: from the source's first event to where all its tracefiles are complete.
+  /// It stands in for the span of the events. More event types and tracefiles may follow.
+  std::optional<TimeRange> live_span;
   std::vector<std::pair<std::string, std::string>> environment;
   /// Names that the tracer saved beside the events, by thread id.
   std::vector<std::pair<std::int64_t, std::string>> thread_names;
@@ -172,6 +175,8 @@ class TraceSet {
   [[nodiscard]] std::span<const EventType* const> types() const;
   /// The types whose names match a shell pattern.
   [[nodiscard]] std::vector<const EventType*> types_matching(std::string_view glob) const;
+  /// Whether they come from a live source, so that an event or a field which they lack may yet appear.
+  [[nodiscard]] bool is_live() const;
   /// Damage outside any tracefile.
   [[nodiscard]] std::span<const Gap> damage() const;
 

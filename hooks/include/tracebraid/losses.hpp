@@ -23,6 +23,14 @@ class Losses {
     until_ = end;
   }
 
+  /// Makes one loss of all that ended before `time`. That changes no answer about anything that ends later.
+  void join_before(Time time) {
+    const auto later = std::ranges::upper_bound(all_, time, {}, &TimeRange::end);
+    if (later - all_.begin() < 2) return;
+    all_.front().end = std::prev(later)->end;
+    all_.erase(std::next(all_.begin()), later);
+  }
+
   /// Could a loss hide something from `begin` to `end`?
   [[nodiscard]] bool may_hide(Time begin, Time end = latest) const {
     return begin < until_ && first_hidden(begin, end).has_value();

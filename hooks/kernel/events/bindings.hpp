@@ -11,6 +11,11 @@ namespace tracebraid::kernel {
 
 constexpr bool includes(Follow topics, Follow wanted) { return (topics | wanted) == topics; }
 
+constexpr Follow without(Follow topics, Follow unwanted) {
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the values are bits.
+  return static_cast<Follow>(static_cast<unsigned>(topics) & ~static_cast<unsigned>(unwanted));
+}
+
 /// Where the event of a call has its `CallDetails`.
 struct CallFields {
   std::array<BoundInteger, 4> values;  ///< An entry's first arguments, or the ends of the pipe that an exit returns.

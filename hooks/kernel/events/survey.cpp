@@ -76,7 +76,8 @@ void read_start(const Bindings& bindings, const MachineBinding& machine, const S
   std::int64_t current = unknown;
   std::optional<std::uint32_t> block;
   read_stream(bindings.traces, stream, earliest, [&](const Event& event) {
-    if (++evidence.events > most_events) return false;
+    // Past the span of a live source, other CPUs may have events that have not come yet.
+    if (++evidence.events > most_events || event.time() > machine.span.end) return false;
     // Events may be lost between two blocks.
     if (&event.tracefile() == stream.front() && std::exchange(block, event.block_number()) != event.block_number())
       current = unknown;

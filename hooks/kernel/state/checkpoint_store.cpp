@@ -35,7 +35,7 @@ Time block_start(std::span<const Tracefile* const> tracefiles, Time time) {
 
 }  // namespace
 
-CheckpointStore::CheckpointStore(const TraceSet& traces) {
+CheckpointStore::CheckpointStore(const TraceSet& traces, bool is_live) : is_live_{is_live} {
   // Half of the marks divide the time evenly, and half the blocks, for traces whose events come in bursts.
   constexpr std::int64_t count = 64;
   const Time begin = traces.begin_time();
@@ -64,7 +64,8 @@ std::size_t CheckpointStore::size() const {
 std::shared_ptr<const Checkpoint> CheckpointStore::before(Time time) const {
   const std::scoped_lock lock{mutex_};
   const auto after = saved_.upper_bound(time);
-  return after == saved_.begin() ? nullptr : std::prev(after)->second;
+  if (after != saved_.begin()) return std::prev(after)->second;
+  return is_live_ && !saved_.empty() ? after->second : nullptr;
 }
 
 bool CheckpointSchedule::is_due_before(std::span<const Event> part, const CheckpointStore& store,

@@ -12,13 +12,13 @@ namespace tracebraid::kernel {
 /// Each worker adds those of the parts that it replays.
 class CheckpointStore {
  public:
-  explicit CheckpointStore(const TraceSet& traces);
+  CheckpointStore(const TraceSet& traces, bool is_live);
 
   /// In rising order.
   [[nodiscard]] std::span<const Time> marks() const { return marks_; }
   void add(Checkpoint checkpoint);
   [[nodiscard]] std::size_t size() const;
-  /// The last one at or before a time, or null.
+  /// The last one at or before a time. If there is none: null, or for a live source the first, as its start is gone.
   [[nodiscard]] std::shared_ptr<const Checkpoint> before(Time time) const;
 
   /// What all its checkpoints point to. The pass fills it in when it ends.
@@ -26,6 +26,7 @@ class CheckpointStore {
 
  private:
   std::vector<Time> marks_;
+  bool is_live_;
   mutable std::mutex mutex_;
   std::map<Time, std::shared_ptr<const Checkpoint>> saved_;
 };

@@ -56,6 +56,13 @@ void FileTable::close_on_exec() {
   drop_empty_pages();
 }
 
+void FileTable::forget_names() {
+  for (NumberedPage& entry : pages_) {
+    if (std::ranges::none_of(*entry.page, &Descriptor::name)) continue;
+    for (Descriptor& descriptor : writable(entry)) descriptor.name = nullptr;
+  }
+}
+
 void FileTable::drop_empty_pages() {
   std::erase_if(pages_,
                 [](const NumberedPage& entry) { return std::ranges::none_of(*entry.page, &Descriptor::is_bound); });

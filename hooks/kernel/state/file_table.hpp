@@ -31,6 +31,8 @@ class FileTable {
   /// Unbinds a range, or only marks it to be closed on exec.
   void close_range(std::uint64_t first, std::uint64_t last, bool only_on_exec);
   void close_on_exec();
+  /// For a pass that has other names.
+  void forget_names();
 
   /// The bound ones, in rising order.
   [[nodiscard]] std::vector<std::int64_t> numbers() const;

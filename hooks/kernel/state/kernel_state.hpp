@@ -195,6 +195,9 @@ struct KernelState {
   }
 };
 
+/// The machines and CPUs, of which nothing is known yet.
+KernelState initial_state(const Bindings& bindings);
+
 /// What the local rows of one run share, looked up once.
 struct Site {
   Site(KernelState& state, Cpu& place)

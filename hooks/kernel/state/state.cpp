@@ -7,29 +7,22 @@
 // How the state joins a pass: what it follows, who listens, and what the engine calls. questions.cpp has the rest.
 
 namespace tracebraid::kernel {
-namespace {
-
-Follow without_arguments(Follow topics) {
-  Follow rest = includes(topics, Follow::arguments) ? Follow::syscalls : Follow::nothing;
-  for (const Follow topic : {Follow::threads, Follow::syscalls, Follow::files, Follow::interrupts, Follow::requests}) {
-    if (includes(topics, topic)) rest = rest | topic;
-  }
-  return rest;
-}
-
-}  // namespace
 
 State::State(Setup& setup, Resume resume)
     : parts_{std::make_unique<Parts>(
           Parts{setup.traces(), setup.range(), &setup.pass(),
                 setup.shared<Parts::Shared>([] { return std::make_shared<Parts::Shared>(); }), std::move(resume)})} {
   setup.add_up(parts_->tallies);
+  if (setup.live_interval() == nullptr) return;
+  Parts::Live& live = parts_->live.emplace(Parts::Live{*setup.live_interval()});
+  live.received = setup.hand_over<StateHandover>([&live] { return std::move(live.to_give); });
 }
 
 State::~State() = default;
 
 Tracker& State::Parts::make_tracker() {
   if (!shared->bindings) shared->bindings = resume.from ? resume.from->bindings : std::make_shared<Bindings>(traces);
+  if (live) take_over_earlier_interval();
   tracker = std::make_unique<Tracker>(shared->bindings, range, tallies, resume.from.get());
   running.resize(traces.tracefiles().size());
   if (resume.only_cpu) tracker->expect_only_one_cpu();
@@ -106,7 +99,7 @@ void State::keep_checkpoints(Follow topics) const {
   parts_->topics = parts_->topics | topics;
   parts_->keeps_checkpoints = true;
   auto& store = parts_->shared->checkpoints;
-  if (!store) store = std::make_shared<CheckpointStore>(parts_->traces);
+  if (!store) store = std::make_shared<CheckpointStore>(parts_->traces, parts_->live.has_value());
 }
 
 std::shared_ptr<const CheckpointStore> State::checkpoints() const { return parts_->shared->checkpoints; }
@@ -144,7 +137,7 @@ void State::connect(OrderedSetup& setup) {
   parts_->knows_local_rows = needs_order(setup);
   // Only a call shows its arguments, now or in a replay.
   const bool shows_arguments = !own.reporter.syscalls.empty() || parts_->keeps_checkpoints;
-  own.prepare(shows_arguments ? parts_->topics : without_arguments(parts_->topics), parts_->knows_local_rows);
+  own.prepare(parts_->topics, parts_->knows_local_rows, shows_arguments);
 
   std::vector<const EventType*> merged;
   std::vector<const EventType*> only_picked;
@@ -155,15 +148,20 @@ void State::connect(OrderedSetup& setup) {
     }
   }
   const auto follow_event = [this, &own](const Event& event) {
-    own.follow(event, place_of(event),
-               [this](const Event& one) -> const Rows& { return static_cast<const Rows&>(rows_of(one)); });
+    own.follow(event, place_of(event), std::bind_front(&State::rows_of, this));
   };
   setup.subscribe(merged, Priority::state).unfiltered().call(follow_event);
   if (!merged.empty() || !only_picked.empty())
     setup.subscribe(only_picked, Priority::state).unfiltered().only_picked().call(follow_event);
 
-  if (const auto& store = parts_->shared->checkpoints; parts_->keeps_checkpoints && store->size() == 0)
-    store->add(own.checkpoint(parts_->resume.from ? parts_->resume.from->time : Time::min(), store->revivals));
+  const auto& store = parts_->shared->checkpoints;
+  if (!parts_->keeps_checkpoints || store->size() != 0) return;
+  store->add(own.checkpoint(parts_->resume.from ? parts_->resume.from->time : Time::min(), store->revivals));
+  if (!parts_->live || parts_->live->earlier == nullptr) return;
+  for (Checkpoint earlier : parts_->live->earlier->checkpoints) {
+    earlier.revivals = store->revivals;
+    store->add(std::move(earlier));
+  }
 }
 
 void State::scan(const DecodedBlock& block, std::unique_ptr<BlockRows>& rows) const {
@@ -174,8 +172,9 @@ void State::scan(const DecodedBlock& block, std::unique_ptr<BlockRows>& rows) co
 /// Advancing needs only the picked events, unless times do not tell in which order the others come.
 void State::thin(std::span<const Event> events, std::vector<Event>& kept) {
   const Tracker& own = *parts_->tracker;
+  if (own.has_several_channels()) return void(kept.insert(kept.end(), events.begin(), events.end()));
   const std::size_t earlier = kept.size();
-  bool needs_all = own.has_several_channels();
+  bool needs_all = false;
   Time previous = Time::min();
   const BlockRows* rows = nullptr;
   std::span<const std::uint32_t> later_picks;
@@ -211,9 +210,7 @@ void State::advance(std::span<const Event> events, std::span<const Event> kept) 
   save_checkpoint_before(events);
   const bool skips_local_events = own.is_in_order() && kept.size() != events.size();
   if (skips_local_events) own.begin_runs();
-  for (const Event& event : kept)
-    own.follow(event, place_of(event),
-               [this](const Event& one) -> const Rows& { return static_cast<const Rows&>(rows_of(one)); });
+  for (const Event& event : kept) own.follow(event, place_of(event), std::bind_front(&State::rows_of, this));
   if (skips_local_events) own.end_runs_after(events.back());
   own.set_reporting(true);
 }
@@ -229,13 +226,27 @@ void State::follow_gap(const Gap& gap, bool reports) {
 void State::follow_end(Time time, bool reports) {
   parts_->knows_local_rows = true;
   tracker().set_reporting(reports);
-  tracker().follow_end(time);
-  if (reports && parts_->keeps_checkpoints) {
-    // If this pass is a replay itself, the threads that died before it began are known only to the pass before.
-    Revivals& revivals = *parts_->shared->checkpoints->revivals = std::move(tracker().threads.revivals);
-    if (parts_->resume.from)
-      revivals.insert(parts_->resume.from->revivals->begin(), parts_->resume.from->revivals->end());
+  const bool goes_on = parts_->live && parts_->live->interval.goes_on;
+  if (goes_on) {
+    // So that the times of the intervals add up, each runs up to the beginning of the next.
+    time += Time{1};
+    tracker().settle(time);
+    if (reports) parts_->prepare_handover(time);
   }
+  tracker().follow_end(time);
+  if (reports && parts_->keeps_checkpoints) *parts_->shared->checkpoints->revivals = parts_->all_revivals();
+}
+
+/// If the pass began at a checkpoint, the threads that died before that are known only to the pass before.
+Revivals State::Parts::all_revivals() const {
+  if (!resume.from) return tracker->threads.revivals;
+  Revivals all = *resume.from->revivals;
+  for (const auto& [holder, own] : tracker->threads.revivals) {
+    auto& joined = all[holder];
+    std::erase_if(joined, [this](const auto& revival) { return revival.first >= resume.from->time; });
+    joined.insert(joined.end(), own.begin(), own.end());
+  }
+  return all;
 }
 
 void State::finish(Results& results) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "hooks/kernel/state/checkpoint_store.hpp"
+#include "hooks/kernel/state/handover.hpp"
 #include "hooks/kernel/state/tracker.hpp"
 
 namespace tracebraid::kernel {
@@ -12,6 +13,15 @@ struct State::Parts {
   struct Shared {
     std::shared_ptr<Bindings> bindings;
     std::shared_ptr<CheckpointStore> checkpoints;
+    /// What `take_over` made of each handover, with the checkpoint from which the pass starts.
+    std::map<const StateHandover*, std::pair<StateHandover, std::shared_ptr<const Checkpoint>>> taken_over;
+  };
+  /// For one interval of a live source.
+  struct Live {
+    LiveInterval interval;
+    std::shared_ptr<const StateHandover> received{};
+    const StateHandover* earlier = nullptr;  ///< The same, in the terms of this pass.
+    StateHandover to_give{};
   };
 
   TraceSet traces;
@@ -20,6 +30,7 @@ struct State::Parts {
   std::shared_ptr<Shared> shared;
   Resume resume;
 
+  std::optional<Live> live{};
   Follow topics = Follow::nothing;
   bool needs_order = false;
   std::set<std::string> hooks_on_local_rows{};  ///< They listen for calls or interrupts, or follow what those change.
@@ -34,6 +45,9 @@ struct State::Parts {
   bool knows_local_rows = false;  ///< None of those that come before the latest event waits in a run.
 
   Tracker& make_tracker();
+  void take_over_earlier_interval();
+  void prepare_handover(Time next_begin);
+  [[nodiscard]] Revivals all_revivals() const;
 
   template <class... Arguments>
   void listen(Setup& setup, Listeners<Arguments...>& listeners, std::function<void(const Arguments&...)> function,

@@ -32,6 +32,15 @@ class ThreadRegistry {
   /// `none` once it is dead.
   [[nodiscard]] TaskId& task_of(ThreadId id) { return entries_[id].task; }
 
+  /// With the dead, by index.
+  [[nodiscard]] std::vector<Thread> all() const {
+    std::vector<Thread> threads;
+    for (const Entry& entry : entries_) {
+      if (entry.thread != nullptr) threads.push_back(*entry.thread);
+    }
+    return threads;
+  }
+
   /// The holder of a tid at a time, or null.
   [[nodiscard]] Thread* holder(std::uint32_t machine, std::int64_t tid, Time time = latest) const {
     const auto found = holders_[machine].find(tid);

@@ -6,29 +6,6 @@
 #include "hooks/kernel/events/survey.hpp"
 
 namespace tracebraid::kernel {
-namespace {
-
-KernelState initial_state(const Bindings& bindings) {
-  KernelState state;
-  for (const MachineBinding& known : bindings.machines) {
-    MachineState& machine = state.machines.emplace_back();
-    machine.known = &known;
-    machine.coverage = known.coverage;
-    if (known.coverage.some_cpus || known.coverage.sampled) machine.blind.add(earliest, latest);
-  }
-  for (const auto& [machine, number, first_event, loss_ends] : bindings.cpus) {
-    Cpu& cpu = state.cpus.emplace_back();
-    cpu.place = static_cast<std::uint32_t>(state.cpus.size() - 1);
-    cpu.machine = machine;
-    cpu.number = number.value_or(0);
-    cpu.is_real = number.has_value();
-    cpu.first_event = first_event;
-    if (number) state.machines[machine].cpus[*number] = cpu.place;
-  }
-  return state;
-}
-
-}  // namespace
 
 /// The rule for each kind of shared row. One that may touch a thread on another CPU must `settle` first.
 struct Tracker::RowFollower {
@@ -154,13 +131,14 @@ Checkpoint Tracker::checkpoint(Time time, std::shared_ptr<const Revivals> reviva
   return saved;
 }
 
-void Tracker::prepare(Follow topics, bool needs_order) {
+void Tracker::prepare(Follow topics, bool needs_order, bool shows_arguments) {
   const bool needs_clone_flags = std::ranges::any_of(bindings_->machines, [this](const MachineBinding& machine) {
     const auto& announcements = bindings_->types_of(Fact::new_task);
     return !machine.forks_tell_process && std::ranges::count(announcements, machine.trace, &EventType::trace) == 0;
   });
   const bool needs_calls = includes(topics, Follow::files) || includes(topics, Follow::arguments) || needs_clone_flags;
   topics = topics | Follow::threads | (needs_calls ? Follow::syscalls : Follow::nothing);
+  if (!shows_arguments) topics = without(topics, Follow::arguments);
   scanner_.emplace(*bindings_, topics, resumed_at_);
   calls_.set_topics(topics);
   lives_.set_topics(topics);
@@ -298,7 +276,7 @@ bool Tracker::is_repeated(const Event& event, Cpu& cpu) const {
 
 void Tracker::follow_gap(const Gap& gap) {
   const Tracefile* const file = gap.tracefile;
-  if (file == nullptr || file->is_state_dump || file->owner || file->trace->user_space || gap.begin <= resumed_at_)
+  if (file == nullptr || file->is_state_dump || file->owner || file->trace->user_space || gap.begin < resumed_at_)
     return;
   const MachineBinding* const known = bindings_->machine_by_trace[file->trace->index];
   if (known == nullptr || gap.spares_events || gap.begin > known->span.end) return;
@@ -327,7 +305,7 @@ bool Tracker::is_last_slice_known(const Cpu& cpu, Time end) {
 }
 
 void Tracker::follow_end(Time time) {
-  reporter.range.end = std::min(reporter.range.end, time);
+  reporter.range.end = time;
   for (MachineState& machine : state.machines) {
     const Time end = std::min(machine.known->span.end, reporter.range.end);
     end_doubted_slices(machine, end);

@@ -20,7 +20,7 @@ class Tracker {
   ~Tracker() = default;
 
   /// Call it once, before the first event. `needs_order` has the events of local rows merged.
-  void prepare(Follow topics, bool needs_order);
+  void prepare(Follow topics, bool needs_order, bool shows_arguments);
   [[nodiscard]] const Scanner& scanner() const { return *scanner_; }
   [[nodiscard]] bool is_in_order() const { return runs_.is_in_order(); }
   [[nodiscard]] bool has_several_channels() const;
@@ -32,7 +32,7 @@ class Tracker {
     Runs::Cursor& cursor = runs_.cursor_of(event.tracefile_rank());
     if (cursor.next_pick == place) return follow_shared(event, cursor, *cursor.rows);
     if (cursor.rows == nullptr) {
-      const Rows& rows = rows_of(event);
+      const auto& rows = static_cast<const Rows&>(rows_of(event));
       if (!rows.picked.empty() && rows.picked.front() == place) follow_shared(event, cursor, rows);
       return;
     }
