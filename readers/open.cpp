@@ -33,11 +33,6 @@ constexpr std::array readers{
     &ltt::facility_reader, &ltt::version22_reader, &ltt::prototype_reader, &perfetto::reader,
 };
 
-/// A page can hold any amount of code above its trace.
-bool may_start_trace(const fs::path& start) {
-  return text::is_page(start) || perfetto::reader.recognises(start) || belongs_to_trace(start);
-}
-
 /// Finds the traces at and below the paths that the user gave, each once.
 ///
 /// A folder often holds one recording in several forms, which must not be counted twice. So each path gives its binary
@@ -303,6 +298,11 @@ bool belongs_to_trace(const fs::path& file) {
   } catch (const FileError&) {
     return true;  // It is what `atrace -z` wrote, and corrupt.
   }
+}
+
+bool may_start_trace(const fs::path& start) {
+  // A page can hold any amount of code above its trace.
+  return text::is_page(start) || perfetto::reader.recognises(start) || belongs_to_trace(start);
 }
 
 std::vector<fs::path> files_below(const fs::path& folder) { return list_tree(folder); }

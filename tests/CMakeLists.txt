@@ -28,6 +28,7 @@ tracebraid_tests(library_tests FOLDERS readers hooks LIBRARIES tracebraid_intern
 # The kernel tracker against a model, and against itself, on random histories.
 tracebraid_tests(tracker_tests FOLDERS tracker LIBRARIES tracebraid_internals tracebraid_histories absl::flat_hash_map)
 # Profiles and the stacks of critical paths, on scripted stacks.
+tracebraid_tests(live_tests FOLDERS live LIBRARIES tracebraid_internals tracebraid_histories)
 tracebraid_tests(profile_tests FOLDERS profile LIBRARIES tracebraid_internals tracebraid_histories)
 
 tracebraid_tests(timeline_tests FOLDERS timeline LIBRARIES tracebraid_commands tracebraid absl::flat_hash_map)

@@ -1,10 +1,6 @@
 #include "readers/common/pipe.hpp"
 
-#include <unistd.h>
-
-#include <cstdio>
 #include <tracebraid/error.hpp>
-#include <vector>
 
 #include "engine/support/limits.hpp"
 #include "readers/common/decompressor.hpp"
@@ -15,7 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t read_bytes = 1U << 18;
+/// Compression makes random bytes a little longer.
+constexpr std::size_t slack_bytes = 1U << 18;
 /// As much as may stand above a text trace in UTF-16.
 constexpr std::uint64_t bytes_to_judge = 2 * limits::text_title.most;
 
@@ -45,14 +42,11 @@ bool is_pipe(const fs::path& path) {
 }
 
 std::shared_ptr<const fs::path> copy_pipe(const fs::path& path, bool (*may_be_trace)(const fs::path& start)) {
-  const auto fail = [&path] { throw FileError{path, std::generic_category().message(errno)}; };
-  const bool is_standard = path == "-";
-  if (is_standard && ::isatty(STDIN_FILENO) != 0) throw Error{"standard input is a terminal; pipe a trace into it"};
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> opened{is_standard ? nullptr : std::fopen(path.c_str(), "rbe")};
-  std::FILE* const in = is_standard ? stdin : opened.get();
-  if (in == nullptr) fail();
+  PipeInput input{path};
+  return copy_pipe(input, may_be_trace);
+}
 
+std::shared_ptr<const fs::path> copy_pipe(PipeInput& input, bool (*may_be_trace)(const fs::path& start)) {
   struct Copy {
     TemporaryFolder folder;
     fs::path file = folder.path() / "data";
@@ -60,18 +54,19 @@ std::shared_ptr<const fs::path> copy_pipe(const fs::path& path, bool (*may_be_tr
   const auto copy = std::make_shared<Copy>();
   std::ofstream out = copy->folder.create("data");
   Unpacker unpacker{limits::unpacked_size.most};
-  std::vector<char> bytes(read_bytes);
-  for (std::uint64_t reads = 0; std::feof(in) == 0; ++reads) {
-    // One read more, since compression makes random bytes a little longer.
-    if (reads * read_bytes == bytes_to_judge + read_bytes) {
+  bool is_judged = false;
+  for (std::uint64_t size_bytes = 0; !input.has_ended() || !input.pending().empty();) {
+    if (!is_judged && size_bytes >= bytes_to_judge + slack_bytes) {
+      is_judged = true;
       if (const fs::path start = expanded_start(copy->file, copy->folder); !may_be_trace(start)) {
         copy->file = start;
         break;
       }
     }
-    const std::size_t count = std::fread(bytes.data(), 1, bytes.size(), in);
-    if (std::ferror(in) != 0) fail();
-    unpacker.write(out, {bytes.data(), count});
+    if (input.pending().empty()) input.read(std::chrono::seconds{1});
+    unpacker.write(out, input.pending());
+    size_bytes += input.pending().size();
+    input.drop(input.pending().size());
   }
   return {copy, &copy->file};
 }

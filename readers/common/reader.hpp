@@ -39,6 +39,9 @@ void open_each(const std::vector<std::filesystem::path>& paths, Opened& opened) 
   for (const auto& path : paths) opened.attempt(path, [&] { opened.traces.push_back(OpenOne(path, *opened.options)); });
 }
 
+/// Whether a file, which may be only the first part of a pipe, could hold a trace of any format.
+bool may_start_trace(const std::filesystem::path& start);
+
 /// Damage to a file that is no tracefile.
 Gap damage_to(const std::filesystem::path& file, std::uint64_t offset_bytes, std::string cause);
 

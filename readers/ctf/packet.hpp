@@ -39,6 +39,12 @@ class PacketDecoder final : public Decoder {
   /// Leaves the walker at the first event. Throws `DecodeError` unless the header is valid.
   PacketHeader read_header(Walker& walker) const;
 
+  /// Nothing if the metadata has no such stream class.
+  [[nodiscard]] std::optional<Time> time_of(std::uint64_t stream_class, std::uint64_t cycles) const {
+    const auto format = formats_.find(stream_class);
+    return format == formats_.end() ? std::nullopt : std::optional{format->second.time_scale()(cycles)};
+  }
+
   /// `BlockInfo::token` is the clock's value where the packet begins.
   void decode(Block& block) const override;
 

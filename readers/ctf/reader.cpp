@@ -40,29 +40,9 @@ std::string architecture_of(const Metadata& metadata) {
 }
 
 Trace open_chunks(Chunks& chunks) {
-  Metadata& metadata = chunks.metadata;
   Trace trace;
   trace.path = chunks.folders.front();
-  trace.format = metadata.major_version == 1 ? "CTF 1.8" : "CTF 2";
-  trace.environment = metadata.environment;
-  trace.host = metadata.property(metadata.property("hostname").empty() ? "host" : "hostname");
-  trace.architecture = architecture_of(metadata);
-  trace.user_space = metadata.property("domain") == "ust";
-  trace.clock.exists = false;
-  for (const auto& [id, stream] : metadata.streams) {
-    if (stream.clock && !trace.clock.exists) trace.clock = stream.clock->clock;
-  }
-  if (metadata.cut)
-    trace.damage.emplace_back(damage_to(chunks.metadata_file, metadata.cut->offset_bytes, metadata.cut->cause))
-        .spares_events = true;
-  std::shared_ptr<const PacketDecoder> decoder;
-  try {
-    decoder = std::make_shared<const PacketDecoder>(metadata, trace.types);
-  } catch (const Error& error) {
-    throw FileError{chunks.metadata_file, error.what()};
-  }
-  index_streams(chunks.folders, *decoder, trace);
-  trace.decoder = decoder;
+  index_streams(chunks.folders, *describe(chunks.metadata, chunks.metadata_file, trace), trace);
   report_pauses(trace);
   return trace;
 }
@@ -106,6 +86,29 @@ void open(const std::vector<fs::path>& folders, Opened& opened) {
 }
 
 }  // namespace
+
+std::shared_ptr<const PacketDecoder> describe(Metadata& metadata, const fs::path& metadata_file, Trace& trace) {
+  trace.format = metadata.major_version == 1 ? "CTF 1.8" : "CTF 2";
+  trace.environment = metadata.environment;
+  trace.host = metadata.property(metadata.property("hostname").empty() ? "host" : "hostname");
+  trace.architecture = architecture_of(metadata);
+  trace.user_space = metadata.property("domain") == "ust";
+  trace.clock.exists = false;
+  for (const auto& [id, stream] : metadata.streams) {
+    if (stream.clock && !trace.clock.exists) trace.clock = stream.clock->clock;
+  }
+  if (metadata.cut)
+    trace.damage.emplace_back(damage_to(metadata_file, metadata.cut->offset_bytes, metadata.cut->cause)).spares_events =
+        true;
+  std::shared_ptr<const PacketDecoder> decoder;
+  try {
+    decoder = std::make_shared<const PacketDecoder>(metadata, trace.types);
+  } catch (const Error& error) {
+    throw FileError{metadata_file, error.what()};
+  }
+  trace.decoder = decoder;
+  return decoder;
+}
 
 constexpr Reader reader{"CTF 1.8 and 2, as LTTng writes them (a folder with a metadata file)", Reader::Shape::folder,
                         recognises, open};

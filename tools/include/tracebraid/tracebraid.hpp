@@ -15,9 +15,11 @@
 #include <tracebraid/kernel/sync.hpp>
 #include <tracebraid/listing.hpp>
 #include <tracebraid/open.hpp>
+#include <tracebraid/open_live.hpp>
 #include <tracebraid/ordered_records.hpp>
 #include <tracebraid/output.hpp>
 #include <tracebraid/pass.hpp>
+#include <tracebraid/profile.hpp>
 #include <tracebraid/spans.hpp>
 #include <tracebraid/stacks.hpp>
 #include <tracebraid/symbols.hpp>
