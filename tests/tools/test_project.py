@@ -82,7 +82,7 @@ class Manual(CommandTest):
         for command in commands:
             self.assertRegex(page, rf"(?m)^\.BI? {command}\b")
             options = re.findall(r"^  (?:-.,)?(--[a-z-]+)", self.output(command, "--help"), re.MULTILINE)
-            self.assertLessEqual({"--help", "--output"}, set(options), command)
+            self.assertLessEqual({"--help"}, set(options), command)
             for option in options:
                 self.assertRegex(page, f"{option}(?![a-z-])")
 

@@ -35,6 +35,8 @@ class Gate {
   /// The same for the figures of one pass.
   Exit judge(Results& results, const std::string& name) const;
 
+  [[nodiscard]] std::span<const Threshold> thresholds() const { return thresholds_; }
+
  private:
   std::vector<Threshold> thresholds_;
   bool allows_loss_;

@@ -117,6 +117,11 @@ Verdict Threshold::judge(std::span<const Change> changes, bool tells_earlier_fig
               ? fmt::format("went from {} to {} ({})", change.show(change.before.figure), figure, change.relative())
               : "has " + figure;
       verdict.excesses.push_back(fmt::format("The threshold \"{}\" is exceeded: {} {}.", text_, subject, what));
+      const double sign = is_upper_ ? 1 : -1;
+      if (verdict.worst == nullptr || sign * *change.after.amount() > sign * *verdict.worst->after.amount()) {
+        verdict.worst = &change;
+        verdict.worst_excess = verdict.excesses.back();
+      }
     } else if (!change.after.has_row && !selectors_.empty()) {
       verdict.notes.push_back(fmt::format("For the threshold \"{}\", {} is gone, and counts as 0.", text_, subject));
     }

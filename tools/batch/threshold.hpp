@@ -13,6 +13,8 @@ struct Verdict {
   std::vector<std::string> excesses;  ///< One for each figure that exceeds it.
   std::vector<std::string> unknowns;  ///< One for each figure that cannot be judged.
   std::vector<std::string> notes;
+  const Change* worst = nullptr;  ///< The figure that exceeds it by most.
+  std::string worst_excess;
 };
 
 /// A rule such as `sched_latency[control-loop].p99_ns > +20%`.

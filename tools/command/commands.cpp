@@ -7,6 +7,7 @@ namespace tracebraid::tools {
 
 // Each is defined in the file that runs it.
 Command stats_command();
+Command watch_command();
 Command why_command();
 Command flame_command();
 Command state_command();
@@ -24,9 +25,9 @@ Command diff_command();
 
 std::vector<Command> all_commands() {
   return {
-      stats_command(),  why_command(),   flame_command(),   state_command(), info_command(),
-      hooks_command(),  bench_command(), print_command(),   list_command(),  report_command(),
-      export_command(), batch_command(), combine_command(), diff_command(),  view_command(),
+      stats_command(), why_command(),     flame_command(), watch_command(), state_command(),  info_command(),
+      hooks_command(), bench_command(),   print_command(), list_command(),  report_command(), export_command(),
+      batch_command(), combine_command(), diff_command(),  view_command(),
   };
 }
 

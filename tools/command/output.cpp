@@ -170,6 +170,20 @@ void refuse_output_in(const TraceSet& traces, const fs::path& path) {
   }
 }
 
+TextStyle shorten(Results& results) {
+  if (results.find("sched_worst") != nullptr) {
+    constexpr std::array<std::string_view, 4> background{"cpu_by_cpu", "irqs", "io_by_thread", "events_by_name"};
+    for (Table& table : results.tables) {
+      if (std::ranges::count(background, table.name) != 0) table.prominence = Prominence::detail;
+    }
+  }
+  const auto shown = std::ranges::count_if(results.tables, [](const Table& table) {
+    return table.needs.empty() && table.prominence == Prominence::summary;
+  });
+  constexpr std::ptrdiff_t most_long_tables = 5;
+  return {shown <= most_long_tables ? 5U : 3U, Prominence::summary};
+}
+
 void show(Results results, const TableOptions& options, TextStyle style) {
   if (!options.tables.empty()) {
     std::deque<Table> chosen;
@@ -202,6 +216,21 @@ void show(Results results, const TableOptions& options, TextStyle style) {
 Exit report_gaps(const Results& results, bool losses_too) {
   for (const Gap& gap : results.gaps) {
     if (gap.damaged() || losses_too) say(describe(gap, results.counts_ticks));
+  }
+  return results.damaged() ? Exit::damaged : Exit::done;
+}
+
+void Remarks::say_once(std::string key, std::string_view message) {
+  constexpr std::size_t most_remembered = 10'000;
+  if (said_.size() == most_remembered) said_.clear();
+  if (said_.insert(std::move(key)).second) say(message);
+}
+
+Exit Remarks::add_gaps(const Results& results) {
+  for (const Gap& gap : results.gaps) {
+    // Each interval that a gap reaches into has its own beginning for it.
+    say_once(fmt::format("{} {} {} {} {}", gap.file, gap.offset_bytes, gap.end.count(), gap.cpu.value_or(0), gap.cause),
+             describe(gap, results.counts_ticks));
   }
   return results.damaged() ? Exit::damaged : Exit::done;
 }

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <iosfwd>
+#include <set>
 #include <string_view>
 #include <tracebraid/output.hpp>
 
@@ -33,10 +34,25 @@ void refuse_output_over(const std::vector<std::string>& inputs, const std::files
 /// Throws `UsageError` if writing there would change a trace.
 void refuse_output_in(const TraceSet& traces, const std::filesystem::path& path);
 
+/// Keeps the overview of a kernel trace to two screens. `--table` and `--top` show what it leaves out.
+TextStyle shorten(Results& results);
 /// Writes results as the options ask. `style` is the text's unless they say otherwise.
 void show(Results results, const TableOptions& options, TextStyle style);
 /// Says what is damaged and, if `losses_too`, what the tracer lost. Returns the exit status that follows.
 Exit report_gaps(const Results& results, bool losses_too = false);
+
+/// Says each note and gap of a live source once, though many intervals may repeat it.
+class Remarks {
+ public:
+  void say_once(const std::string& message) { say_once(message, message); }
+  /// As `report_gaps` does, with the losses.
+  Exit add_gaps(const Results& results);
+
+ private:
+  void say_once(std::string key, std::string_view message);
+
+  std::set<std::string> said_;
+};
 
 /// A bar on standard error, if that is a terminal and the work takes long enough.
 class ProgressBar {

@@ -7,6 +7,7 @@
 #include <array>
 #include <csignal>
 #include <exception>
+#include <mutex>
 #include <thread>
 #include <tracebraid/error.hpp>
 #include <tracebraid/files.hpp>
@@ -33,9 +34,26 @@ void write_error(std::string_view text) {
   [[maybe_unused]] const auto written = ::write(STDERR_FILENO, text.data(), text.size());
 }
 
+struct Interruptible {
+  std::mutex mutex;
+  std::stop_source stop{std::nostopstate};
+};
+
+/// Never destroyed, since a signal may come while the process exits.
+Interruptible& interruptible() {
+  static auto& one = *new Interruptible;
+  return one;
+}
+
+bool request_stop() {
+  const std::scoped_lock lock{interruptible().mutex};
+  return interruptible().stop.request_stop();
+}
+
 void wait_and_die(sigset_t signals) {
   int signal = 0;
   sigwait(&signals, &signal);
+  if (request_stop()) sigwait(&signals, &signal);
   remove_temporary_paths();
   // Dying of the signal itself tells the shell what happened.
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
@@ -108,6 +126,11 @@ void handle_signals() {
   } catch (const std::system_error& error) {
     throw Error{std::string{"the system refuses to start a thread: "} + error.what()};
   }
+}
+
+void stop_on_interrupt(const std::stop_source& stop) {
+  const std::scoped_lock lock{interruptible().mutex};
+  interruptible().stop = stop;
 }
 
 void explain_crashes_in(const std::filesystem::path& library, const std::string& message) {

@@ -32,21 +32,6 @@ void require_tables(const Results& results, const std::vector<std::string>& name
   }
 }
 
-/// Keeps the overview of a kernel trace to two screens. `--table` and `--top` show what it leaves out.
-TextStyle shorten(Results& results) {
-  if (results.find("sched_worst") != nullptr) {
-    constexpr std::array<std::string_view, 4> background{"cpu_by_cpu", "irqs", "io_by_thread", "events_by_name"};
-    for (Table& table : results.tables) {
-      if (std::ranges::count(background, table.name) != 0) table.prominence = Prominence::detail;
-    }
-  }
-  const auto shown = std::ranges::count_if(results.tables, [](const Table& table) {
-    return table.needs.empty() && table.prominence == Prominence::summary;
-  });
-  constexpr std::ptrdiff_t most_long_tables = 5;
-  return {shown <= most_long_tables ? 5U : 3U, Prominence::summary};
-}
-
 Exit run_stats(const StatsOptions& options) {
   const Gate gate{options};
   gate.require_absolute();

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "tools/command/request.hpp"
+#include "tools/command/row_inputs.hpp"
 #include "tools/list/row_writer.hpp"
 #include "tools/print/renderers.hpp"
 
@@ -27,17 +28,20 @@ std::optional<Time> least_duration(const std::string& text) {
   return duration;
 }
 
-Results write_rows(const TraceSet& traces, const ListOptions& options, Listing listing, std::ostream& out) {
-  const bool is_standard = &out == &std::cout;
-  const Destination destination{&out, is_standard ? "standard output" : options.output, is_terminal(options.output)};
-  const auto columns = list_columns(traces, options.kind);
+Exit write_rows(RowInputs& inputs, const ListOptions& options, Listing listing, std::ostream& out) {
+  const Destination destination{&out, &out == &std::cout ? "standard output" : options.output,
+                                is_terminal(options.output)};
+  std::vector<ListColumn> columns;
   // It waits for the first rows, so that nothing is written if the pass refuses an option.
-  std::string heading = list_heading(columns, options.format);
+  const auto write_heading = [&] {
+    if (!std::exchange(destination.written->has_heading, true))
+      destination.write(list_heading(columns, options.format));
+  };
   std::exception_ptr write_failure;
   listing.make_encoder = [&] { return list_encoder(columns, options.format); };
   listing.consume = [&](std::string_view lines) {
     try {
-      if (!heading.empty()) destination.write(std::exchange(heading, {}));
+      write_heading();
       destination.write(lines);
     } catch (...) {
       write_failure = std::current_exception();
@@ -45,14 +49,19 @@ Results write_rows(const TraceSet& traces, const ListOptions& options, Listing l
     }
   };
 
-  Registry registry = builtin_hooks();
-  Pass pass = make_pass(options, traces, {}, "list");
-  add_listing(registry, pass, listing);
+  Registry registry;
+  const auto make_listing_pass = [&](const TraceSet& traces) {
+    require_time(traces);
+    columns = list_columns(traces, options.kind);
+    Pass pass = make_pass(options, traces, {}, "list");
+    registry = builtin_hooks();
+    add_listing(registry, pass, listing);
+    return pass;
+  };
   try {
-    // A bar would get in the way of a terminal or a pager.
-    Results results = is_standard ? run(traces, registry, pass) : run_with_progress(traces, registry, pass);
-    destination.write(heading);
-    return results;
+    const Exit status = inputs.run(registry, make_listing_pass, true);
+    write_heading();
+    return status;
   } catch (const HookError&) {
     // A closed pipe or a full disk is no fault of a hook.
     if (write_failure) std::rethrow_exception(write_failure);
@@ -64,12 +73,10 @@ Exit run_list(const ListOptions& options) {
   if (options.kind != "spans" && options.has_span_options())
     throw UsageError{"--from, --to and --key choose the events of `list spans`; --begin and --end choose a time"};
   const Listing listing{options.kind, least_duration(options.longer_than)};
-  const TraceSet traces = open_inputs(options);
-  require_time(traces);
-  Results results;
-  write_file(options.output, [&](std::ostream& out) { results = write_rows(traces, options, listing, out); });
-  std::ranges::for_each(results.notes, say);
-  return report_gaps(results, true);
+  RowInputs inputs{options, options.output, ""};
+  Exit status = Exit::done;
+  write_file(options.output, [&](std::ostream& out) { status = write_rows(inputs, options, listing, out); });
+  return status;
 }
 
 void declare(Arguments& arguments, ListOptions& options) {

@@ -9,6 +9,7 @@
 
 #include "tools/command/output.hpp"
 #include "tools/command/request.hpp"
+#include "tools/command/row_inputs.hpp"
 #include "tools/print/renderers.hpp"
 
 namespace tracebraid::tools {
@@ -48,8 +49,12 @@ class Intersection final : public Hook {
 
 std::unique_ptr<Renderer> renderer_for(const TraceSet& traces, const PrintOptions& options,
                                        const Destination& destination) {
-  if (options.format == "csv")
-    return csv_renderer(traces, chosen_types(traces, options.filter, options.events), options, destination);
+  if (options.format == "csv") {
+    // A live source may yet bring the events that have the fields.
+    const auto chosen =
+        traces.is_live() ? std::vector<const EventType*>{} : chosen_types(traces, options.filter, options.events);
+    return csv_renderer(traces, chosen, options, destination);
+  }
   if (!options.fields.empty()) throw UsageError{"--fields chooses the columns of --format csv"};
   return options.format == "jsonl" ? jsonl_renderer(traces, options, destination)
                                    : text_renderer(traces, options, destination);
@@ -73,29 +78,40 @@ void Destination::write(std::string_view lines) const {
 
 namespace {
 
+std::string option_that_needs_whole(const PrintOptions& options) {
+  if (options.stream_intersection) return "--stream-intersection";
+  if (options.symbols) return "--symbols";
+  return std::ranges::any_of(options.fields, [](const std::string& one) { return trimmed(one) == "*"; }) ? "--fields *"
+                                                                                                         : "";
+}
+
 Exit run_print(const PrintOptions& options) {
-  const TraceSet traces = open_inputs(options);
-  if (options.symbols &&
-      std::ranges::none_of(traces.traces(), [](const Trace& trace) { return trace.symbols != nullptr; }))
-    throw UsageError{"--symbols: the trace holds no table of the kernel's symbols, as a trace.dat does"};
+  RowInputs inputs{options, options.output, option_that_needs_whole(options)};
   Registry registry = builtin_hooks();
   registry.add_mergeable<Intersection>("stream-intersection", "");
   registry.add_mergeable<ThreadSpeller>("with-thread", "", options.format);
-  Pass pass = make_pass(options, traces, {});
-  if (options.stream_intersection) pass.hooks.emplace_back("stream-intersection");
-  if (options.with_thread) pass.hooks.emplace_back("with-thread");
-  Results results;
+  Exit status = Exit::done;
   write_file(options.output, [&](std::ostream& out) {
     const bool is_standard = &out == &std::cout;
-    const auto renderer = renderer_for(
-        traces, options,
-        {&out, is_standard ? "standard output" : options.output, is_standard && ::isatty(STDOUT_FILENO) != 0});
-    pass.renderer = renderer.get();
-    // A bar would get in the way of a terminal or a pager.
-    results = is_standard ? run(traces, registry, pass) : run_with_progress(traces, registry, pass);
+    const Destination destination{&out, is_standard ? "standard output" : options.output,
+                                  is_standard && ::isatty(STDOUT_FILENO) != 0};
+    std::unique_ptr<Renderer> renderer;
+    const auto make_printing_pass = [&](const TraceSet& traces) {
+      if (options.symbols &&
+          std::ranges::none_of(traces.traces(), [](const Trace& one) { return one.symbols != nullptr; }))
+        throw UsageError{
+            "--symbols: the trace holds no table of the kernel's symbols, as a trace.dat does; give one with "
+            "--kallsyms"};
+      Pass pass = make_pass(options, traces, {});
+      if (options.stream_intersection) pass.hooks.emplace_back("stream-intersection");
+      if (options.with_thread) pass.hooks.emplace_back("with-thread");
+      renderer = renderer_for(traces, options, destination);
+      pass.renderer = renderer.get();
+      return pass;
+    };
+    status = inputs.run(registry, make_printing_pass, false);
   });
-  for (const Trace& trace : traces.traces()) std::ranges::for_each(trace.notes, say);
-  return report_gaps(results, true);
+  return status;
 }
 
 void declare(Arguments& arguments, PrintOptions& options) {
@@ -103,7 +119,7 @@ void declare(Arguments& arguments, PrintOptions& options) {
   arguments.add("-f,--format", &options.format, "", "How to write the events").one_of({"text", "jsonl", "csv"});
   arguments.add("--fields", &options.fields, "A,B", "The fields of CSV output; * stands for all").comma_separated();
   arguments.flag("--with-thread", options.with_thread, "Add each event's current thread");
-  arguments.flag("--symbols", options.symbols, "Name kernel addresses from the trace's own table");
+  arguments.flag("--symbols", options.symbols, "Name the addresses of the kernel and of programs");
   declare_output_file(arguments, options.output);
   arguments.flag("--clock-seconds", options.clock_seconds, "Show times as seconds");
   arguments.flag("--clock-cycles", options.clock_cycles, "Show times as the clock's raw value");

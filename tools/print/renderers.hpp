@@ -33,6 +33,12 @@ struct Destination {
   std::ostream* out;
   std::string name;
   bool is_terminal = false;
+  /// What has been written. A live source has a new renderer for each interval, which goes on from here.
+  struct Written {
+    bool has_heading = false;
+    std::optional<std::int64_t> last_stamp;
+  };
+  std::shared_ptr<Written> written = std::make_shared<Written>();
 
   /// Throws as `flush` does. A terminal gets no control codes.
   void write(std::string_view lines) const;

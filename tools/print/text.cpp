@@ -30,7 +30,8 @@ class Stamper {
     if (!options_->no_delta) write_delta(value, out);
     previous_ = value;
   }
-  void skip(const Event& event) { previous_ = value_of(event); }
+  std::int64_t skip(const Event& event) { return previous_.emplace(value_of(event)); }
+  void go_on_from(std::optional<std::int64_t> previous) { previous_ = previous; }
 
  private:
   [[nodiscard]] std::int64_t value_of(const Event& event) const {
@@ -125,6 +126,7 @@ class TextRenderer final : public Renderer {
         stamper_{first_stamper_},
         lines_{traces, [&options](LineTemplate& line) { add_text_fields(line, options.symbols_of(line.type())); }} {
     ::tzset();
+    stamper_.go_on_from(destination_.written->last_stamp);
     for (const Trace& trace : traces.traces()) {
       const std::string origin = origin_of(trace);
       for (const EventType& type : trace.types) {
@@ -159,7 +161,7 @@ class TextRenderer final : public Renderer {
       Appender out{stamp};
       stamper_.write(events.front(), out);
     }
-    stamper_.skip(events.back());
+    destination_.written->last_stamp = stamper_.skip(events.back());
     *destination_.out << stamp;
     destination_.write(bytes);
   }
