@@ -24,6 +24,15 @@ def rows_of(frame):
 class Questions(ModuleTest):
     REQUESTS = {"from_": "request_begin", "to": "request_end", "key": "id"}
 
+    def test_watch_gives_intervals_that_add_up(self) -> None:
+        watch = tracebraid.watch(SAMPLE, "sched", every="1s", comm="control-loop")
+        intervals = list(watch)
+        self.assertEqual([one.end + 1 - one.begin for one in intervals[:-1]], [10**9, 10**9])
+        whole = tracebraid.open(SAMPLE).stats("sched", comm="control-loop")
+        self.assertEqual(sum(one.events for one in intervals), whole.events)
+        totals = (results["sched_latency"].to_pandas().total_ns.sum() for results in (watch.totals(), whole))
+        self.assertEqual(*totals)
+
     def test_why_gives_the_sentence_and_the_path(self) -> None:
         answer = tracebraid.open(BUILD / "causes-lttng").why(**self.REQUESTS)
         self.assertRegex(answer.findings[0], "^request 25 took 59.7 ms")

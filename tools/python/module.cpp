@@ -15,6 +15,7 @@
 #include "tools/python/arrow.hpp"
 #include "tools/python/frame.hpp"
 #include "tools/python/sources.hpp"
+#include "tools/watch/watching.hpp"
 
 namespace tracebraid::python {
 namespace {
@@ -122,6 +123,47 @@ std::shared_ptr<Results> ask_state(const TraceSet& traces, const PassOptions& op
   return std::make_shared<Results>(tools::states_at(traces, options, moments, run_interruptibly));
 }
 
+/// Waits for each interval on a thread of its own, so that Ctrl-C comes through. The wait then goes on, and the next
+/// call takes it up.
+class Watch {
+ public:
+  Watch(const PassOptions& options, const std::string& every, const std::string& keep)
+      : watching_{std::make_shared<tools::Watching>(options, every, keep, stop_.get_token())} {}
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch() { stop(); }
+
+  /// The results, and the first and last time of their interval. Nothing after the last.
+  std::optional<std::tuple<std::shared_ptr<Results>, std::int64_t, std::int64_t>> next() {
+    const std::scoped_lock lock{mutex_};
+    if (!next_.valid()) {
+      std::packaged_task task{[watching = watching_] { return watching->next(); }};
+      next_ = task.get_future();
+      std::thread{std::move(task)}.detach();
+    }
+    while (next_.wait_for(interrupt_check_period) != std::future_status::ready) check_interrupt();
+    auto results = next_.get();
+    if (!results) return std::nullopt;
+    GapWarnings{warn, false}.finish(results->gaps);
+    const TimeRange range = watching_->pass().range();
+    return std::tuple{std::make_shared<Results>(std::move(*results)), range.begin.count(), range.end.count()};
+  }
+
+  std::shared_ptr<Results> totals() {
+    const std::scoped_lock lock{mutex_};
+    if (next_.valid()) throw UsageError{"an interval is still awaited; call stop(), and read the rest first"};
+    return std::make_shared<Results>(watching_->totals());
+  }
+
+  void stop() { stop_.request_stop(); }
+
+ private:
+  std::stop_source stop_;
+  std::shared_ptr<tools::Watching> watching_;
+  std::mutex mutex_;
+  std::future<std::optional<Results>> next_;
+};
+
 py::capsule arrow_stream(std::shared_ptr<Source> source) {
   static constexpr const char* name = "arrow_array_stream";
   const auto destroy = [](PyObject* capsule) {
@@ -166,6 +208,8 @@ void define_options(py::module_& module) {
       .def_readwrite("threads", &PassOptions::threads)
       .def_readwrite("definitions", &PassOptions::definitions)
       .def_readwrite("architecture", &PassOptions::architecture)
+      .def_readwrite("symfs", &PassOptions::symfs)
+      .def_readwrite("kallsyms", &PassOptions::kallsyms)
       .def_readwrite("clock_frequency", &PassOptions::clock_frequency)
       .def_readwrite("clock_offsets", &PassOptions::clock_offsets)
       .def_readwrite("clock_drifts", &PassOptions::clock_drifts)
@@ -237,6 +281,11 @@ void define_traces(py::module_& module) {
       .def("why", ask_why, WithoutLock{})
       .def("state", ask_state, WithoutLock{});
   module.def("open", open_traces, WithoutLock{});
+  py::class_<Watch>{module, "Watch"}
+      .def(py::init<const PassOptions&, const std::string&, const std::string&>())
+      .def("next", &Watch::next, WithoutLock{})
+      .def("totals", &Watch::totals, WithoutLock{})
+      .def("stop", &Watch::stop);
 }
 
 }  // namespace

@@ -10,11 +10,13 @@ from . import _native
 from ._errors import DamageWarning, Error, LossWarning, MissingTable, TraceWarning, UsageError
 from ._rows import Results, Rows
 from ._trace import Trace, open
+from ._watch import Interval, Watch, watch
 
 __version__ = _native.version
 __all__ = [
     "DamageWarning",
     "Error",
+    "Interval",
     "LossWarning",
     "MissingTable",
     "Results",
@@ -22,5 +24,7 @@ __all__ = [
     "Trace",
     "TraceWarning",
     "UsageError",
+    "Watch",
     "open",
+    "watch",
 ]

@@ -68,3 +68,35 @@ def time(name: str, given: Time | None, counts_ticks: bool = False) -> bytes:
 
 def threads(given: int | None) -> int:
     return 0 if given is None else min(count("threads", given, 1), _native.default_threads())
+
+
+def choose_events(
+    request: _native.Options, filter: str | None, tid: Numbers | None, pid: Numbers | None, comm: Names | None
+) -> None:
+    request.filter = word(filter or "")
+    request.tids = choice("tid", tid)
+    request.pids = choice("pid", pid)
+    request.comms = choice("comm", comm)
+
+
+def choose_spans(request: _native.Options, *names: str | None) -> None:
+    request.from_, request.to, request.key, request.name_by = (word(name or "") for name in names)
+
+
+def choose_hooks(
+    request: _native.Options,
+    hooks: Iterable[Names],
+    event: Names | None,
+    group_by: Names | None,
+    value: str | None,
+    options: Mapping[str, object] | None,
+    plugins: Path | Iterable[Path] | None,
+) -> None:
+    request.events = choice("event", event)
+    request.hooks = [name for given in hooks for name in words(given)]
+    request.group_by = words(group_by)
+    request.value = word(value or "")
+    request.hook_options = settings(options)
+    request.plugins = libraries = words(plugins)
+    if any(plugin.endswith((b".cpp", b".cc", b".cxx")) for plugin in libraries):
+        raise UsageError("plugins: only the command compiles C++; build a shared object, and name that")

@@ -11,10 +11,6 @@ from ._options import Names, Numbers, Path, Time
 from ._rows import Results, Rows
 
 
-def _choose_spans(request: _native.Options, *words: str | None) -> None:
-    request.from_, request.to, request.key, request.name_by = (_options.word(word or "") for word in words)
-
-
 class Trace:
     """One or more traces, read as one stream. `tracebraid.open` makes it, and threads may share it.
 
@@ -94,7 +90,7 @@ class Trace:
         if kind != "spans" and (from_ or to or key or name_by):
             raise UsageError('from_, to and key choose the events of "spans"; begin and end choose a time')
         request = self._request(filter, begin, end, around, for_, tid, pid, comm, limit)
-        _choose_spans(request, from_, to, key, name_by)
+        _options.choose_spans(request, from_, to, key, name_by)
         return Rows(self._traces.listing(request, _options.word(kind), _options.time("longer_than", longer_than)))
 
     def stats(
@@ -126,15 +122,8 @@ class Trace:
         `from_`, `to` and `key` define spans, as in `list`.
         """
         request = self._request(filter, begin, end, around, for_, tid, pid, comm, limit)
-        request.events = _options.choice("event", event)
-        request.hooks = [name for given in hooks for name in _options.words(given)]
-        _choose_spans(request, from_, to, key, name_by)
-        request.group_by = _options.words(group_by)
-        request.value = _options.word(value or "")
-        request.hook_options = _options.settings(options)
-        request.plugins = libraries = _options.words(plugins)
-        if any(plugin.endswith((b".cpp", b".cc", b".cxx")) for plugin in libraries):
-            raise UsageError("plugins: only the command compiles C++; build a shared object, and name that")
+        _options.choose_spans(request, from_, to, key, name_by)
+        _options.choose_hooks(request, hooks, event, group_by, value, options, plugins)
         return Results(self._traces.stats(request))
 
     def why(
@@ -159,7 +148,7 @@ class Trace:
         The first of the `findings` is the sentence, and the tables are "causes" and "path".
         """
         request = self._request(None, begin, end, around, for_, tid, pid, comm, None)
-        _choose_spans(request, from_, to, key, name_by)
+        _options.choose_spans(request, from_, to, key, name_by)
         return Results(self._traces.why(request, _options.word(call or ""), lifetime))
 
     def state(self, at: Time | Iterable[Time]) -> Results:
@@ -185,14 +174,11 @@ class Trace:
     ) -> _native.Options:
         request = _native.Options()
         request.threads = self._threads
-        request.filter = _options.word(filter or "")
+        _options.choose_events(request, filter, tid, pid, comm)
         request.begin = _options.time("begin", begin, self._traces.counts_ticks())
         request.end = _options.time("end", end, self._traces.counts_ticks())
         request.around = _options.time("around", around)
         request.length = _options.time("for_", for_)
-        request.tids = _options.choice("tid", tid)
-        request.pids = _options.choice("pid", pid)
-        request.comms = _options.choice("comm", comm)
         request.limit = None if limit is None else _options.count("limit", limit, 0)
         return request
 
@@ -202,6 +188,8 @@ def open(
     threads: int | None = None,
     architecture: str | None = None,
     definitions: Path | None = None,
+    symfs: Path | None = None,
+    kallsyms: Path | None = None,
     clock_frequency: str | float | None = None,
     clock_offset: Mapping[str, str | float] | None = None,
     clock_drift: Mapping[str, float] | None = None,
@@ -219,6 +207,8 @@ def open(
     request.threads = _options.threads(threads)
     request.architecture = _options.word(architecture or "")
     request.definitions = _options.word(definitions or "")
+    request.symfs = _options.anchored(_options.word(symfs or ""))
+    request.kallsyms = _options.anchored(_options.word(kallsyms or ""))
     request.clock_frequency = _options.word("" if clock_frequency is None else clock_frequency)
     request.clock_offsets = _options.settings(
         {name: f"{by:.9f}" if isinstance(by, float) else by for name, by in (clock_offset or {}).items()}
