@@ -7,6 +7,7 @@
 #include <tracebraid/text.hpp>
 
 #include "engine/live/live_step.hpp"
+#include "engine/support/arena.hpp"
 
 namespace tracebraid {
 
@@ -22,6 +23,7 @@ struct LivePass::Parts {
   MakePass make_pass;
   LiveOptions options;
 
+  std::unique_ptr<Arena> arena = std::make_unique<Arena>();
   LiveSource::Progress progress{};
   /// From the oldest on. There are several only for hooks that need earlier events.
   std::deque<Start> starts{Start{}};
@@ -82,7 +84,7 @@ struct LivePass::Parts {
     pass.end = range.end;
     step.interval = interval;
     step.received = &latest_start.handover;
-    Results results = run_step(progress.traces, hooks, pass, step);
+    Results results = run_step(*arena, progress.traces, hooks, pass, step);
     results.covered.front().range = range;
     return results;
   }

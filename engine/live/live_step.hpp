@@ -9,6 +9,8 @@
 
 namespace tracebraid {
 
+class Arena;
+
 /// What the hooks of one interval leave to the next.
 struct Handover {
   /// By hook, by the type of what it gave, and by whether it ran among the ordered hooks.
@@ -26,7 +28,7 @@ struct LiveStep {
   bool needs_earlier_events = false;  ///< Some hook pairs events, and hands nothing over.
 };
 
-/// `run`, for one interval.
-Results run_step(const TraceSet& traces, const Registry& registry, const Pass& pass, LiveStep& step);
+/// `run`, for one interval. All intervals use one arena, since fresh pages would cost more than a short pass does.
+Results run_step(Arena& arena, const TraceSet& traces, const Registry& registry, const Pass& pass, LiveStep& step);
 
 }  // namespace tracebraid

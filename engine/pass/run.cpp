@@ -48,8 +48,7 @@ Results run(const TraceSet& traces, const Registry& registry, const Pass& pass) 
   return run_in(arena, traces, registry, pass);
 }
 
-Results run_step(const TraceSet& traces, const Registry& registry, const Pass& pass, LiveStep& step) {
-  Arena arena;
+Results run_step(Arena& arena, const TraceSet& traces, const Registry& registry, const Pass& pass, LiveStep& step) {
   return run_in(arena, traces, registry, pass, &step);
 }
 
