@@ -33,10 +33,9 @@ class Cutter {
   virtual std::size_t take(std::string_view bytes, Pause pause, const Write& write) = 0;
   /// Closes the piece, and returns what it must end with.
   virtual std::string tail() = 0;
-  /// Turns what the reader said of the piece just closed into words on the whole stream.
-  [[nodiscard]] virtual std::string reworded(std::string message) const { return message; }
 
-  bool has_events = false;  ///< In the open piece.
+  bool has_events = false;       ///< In the open piece.
+  std::uint64_t line_count = 0;  ///< Of text, in all pieces.
   /// No later piece should hold an event up to here.
   Time complete_until = earliest;
 };

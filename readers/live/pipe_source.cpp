@@ -1,49 +1,47 @@
-#include <fmt/core.h>
-
+#include <charconv>
 #include <tracebraid/error.hpp>
 
 #include "engine/support/limits.hpp"
 #include "readers/common/pipe.hpp"
-#include "readers/live/cutter.hpp"
-#include "readers/live/pieces.hpp"
+#include "readers/live/piece_writer.hpp"
 #include "readers/live/sources.hpp"
 
 namespace tracebraid::live {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::chrono_literals;
-using WallClock = std::chrono::steady_clock;
 
-constexpr auto quiet_time = 50ms;
-/// While bytes keep coming, a piece that could be answered grows for this long, since a larger one costs less.
-constexpr auto longest_gathering = 100ms;
-/// Ctrl-C reaches the recorder too, which then writes what it holds.
-constexpr auto time_to_drain = 500ms;
-/// Each may hold a descriptor.
-constexpr std::size_t most_pieces = 400;
+/// Turns the number of a line in a piece into its number in the pipe.
+void renumber_line(std::string& message, std::uint64_t lines_before) {
+  constexpr std::string_view word = "line ";
+  for (std::size_t at = message.find(word); at != std::string::npos; at = message.find(word, at)) {
+    at += word.size();
+    std::uint64_t line = 0;
+    const auto [end, error] = std::from_chars(message.data() + at, message.data() + message.size(), line);
+    if (error != std::errc{}) continue;
+    message.replace(at, static_cast<std::size_t>(end - message.data()) - at, std::to_string(lines_before + line));
+    return;
+  }
+}
 
-/// Writes a pipe to temporary files, a piece at a time, and keeps the latest.
-///
-/// It reads only while it is asked to wait. If the pass falls behind, the pipe fills, and the recorder waits or counts
-/// what it loses.
+/// Opens each piece of a pipe as it is written, and keeps the latest.
 class PipeSource final : public LiveSource {
  public:
   PipeSource(fs::path path, OpenOptions options) : path_{std::move(path)}, options_{std::move(options)} {}
 
   Progress wait(const Request& request) override {
     if (!cutter_ && !recognise(request)) return open_whole(copy_pipe(input_, may_start_trace), request);
+    if (!writer_) writer_.emplace(input_, *cutter_, folder_);
     while (true) {
       drop_old_pieces(request);
-      const bool is_first = file_count_ == 0;
-      PieceFile file = fill_piece(request);
-      if (is_first && input_.has_ended() && !failure_) {
-        const auto path = pieces_.add(std::move(file), std::nullopt, earliest, true).file.path;
+      WrittenPiece written = writer_->next(request);
+      if (pieces_.all().empty() && written.ends_pipe) {
+        const auto path = pieces_.add(written.file, std::nullopt, earliest, true).file.path;
         return open_whole({path, &path->path()}, request);
       }
-      auto trace = open_piece(file);
-      const Pieces::Piece& piece = pieces_.add(std::move(file), std::move(trace), request.answered, has_ended_);
-      if (pieces_.span() || has_ended_) return progress(piece, request);
+      auto trace = open_piece(written);
+      const Pieces::Piece& piece = pieces_.add(written.file, std::move(trace), request.answered, written.is_last);
+      if (pieces_.span() || written.is_last) return progress(piece, written, request);
     }
   }
 
@@ -88,59 +86,9 @@ class PipeSource final : public LiveSource {
     return whole_recording(open({path_}, options_), request);
   }
 
-  PieceFile fill_piece(const Request& request) {
-    const std::string name = fmt::format("piece-{:012}", file_count_++);
-    std::ofstream out = folder_.create(name);
-    PieceFile file{std::make_shared<const TemporaryPath>(folder_.path() / name), 0, 0, taken_bytes_};
-    Unpacker unpacker{limits::unpacked_size.most};
-    const Cutter::Write write = [&](std::string_view bytes) {
-      unpacker.write(out, bytes);
-      file.size_bytes += bytes.size();
-    };
-    write(cutter_->head());
-    file.head_bytes = file.size_bytes;
-    cutter_->has_events = false;
-    try {
-      read_piece(request, file, write);
-    } catch (const Error& error) {
-      failure_ = damage_to(input_.name(), taken_bytes_, error.what());
-      has_ended_ = true;
-    }
-    write(cutter_->tail());
-    // The reader reports a record that is cut short.
-    if (input_.has_ended()) write(input_.pending());
-    return file;
-  }
-
-  void read_piece(const Request& request, const PieceFile& file, const Cutter::Write& write) {
-    const std::uint64_t most_bytes = 4 * limits::mebibyte * std::clamp(default_threads(), 2U, 16U);
-    // So that the kept time fits in the pieces that can be kept.
-    const Time least_age =
-        request.every ? std::max(request.keep, *request.every) / std::int64_t{most_pieces / 2} : Time{20ms};
-    // A file that is piped in should get the chance to come whole.
-    const auto pause_in_flood = file_count_ == 1 ? quiet_time : 1ms;
-    std::optional<WallClock::time_point> ready_since;
-    for (bool has_more = true;; has_more = input_.read(ready_since ? pause_in_flood : quiet_time)) {
-      const auto now = WallClock::now();
-      if (has_more) last_read_ = now;
-      if (request.stop.stop_requested() && !stopped_since_) stopped_since_ = now;
-      has_ended_ = input_.has_ended() || (stopped_since_ && now - *stopped_since_ > time_to_drain);
-      const auto pause = now - last_read_ >= quiet_time || has_ended_ ? Cutter::Pause::quiet : Cutter::Pause::none;
-      const std::size_t taken = cutter_->take(input_.pending(), input_.has_ended() ? Cutter::Pause::end : pause, write);
-      input_.drop(taken);
-      taken_bytes_ += taken;
-
-      if (!ready_since && cutter_->complete_until >= request.wanted && cutter_->complete_until > reached_)
-        ready_since = now;
-      const bool is_due =
-          ready_since && now - last_cut_ >= least_age && (!has_more || now - *ready_since > longest_gathering);
-      if (!has_ended_ && !is_due && file.size_bytes - file.head_bytes < most_bytes) continue;
-      last_cut_ = now;
-      return;
-    }
-  }
-
-  std::optional<Trace> open_piece(const PieceFile& file) {
+  /// A piece that cannot be opened becomes the last.
+  std::optional<Trace> open_piece(WrittenPiece& written) {
+    const PieceFile& file = written.file;
     const fs::path& path = file.path->path();
     if (file.size_bytes == 0) return std::nullopt;
     Opened opened{&options_, {}, {}};
@@ -148,22 +96,22 @@ class PipeSource final : public LiveSource {
       cutter_->reader().open({path}, opened);
     } else {
       opened.unreadable.push_back(
-          damage_to(path, 0, has_ended_ ? "the last line is cut short" : "lines hold no event"));
+          damage_to(path, 0, written.is_last ? "the last line is cut short" : "lines hold no event"));
     }
     if (opened.traces.empty()) {
       // Whatever follows would stand on a state that has missed these events.
-      failure_ = damage_to(input_.name(), file.offset_bytes, opened.unreadable.front().cause);
-      has_ended_ = true;
+      written.failure = damage_to(input_.name(), file.offset_bytes, opened.unreadable.front().cause);
+      written.is_last = true;
       return std::nullopt;
     }
     Trace& trace = opened.traces.front();
     trace.aliases.emplace_back(path, input_.name());
     trace.path = input_.name();
     if (trace.architecture.empty()) trace.architecture = options_.architecture;
-    for (std::string& note : trace.notes) note = cutter_->reworded(note);
-    for (Gap& gap : trace.damage) gap.cause = cutter_->reworded(gap.cause);
+    for (std::string& note : trace.notes) renumber_line(note, written.lines_before);
+    for (Gap& gap : trace.damage) renumber_line(gap.cause, written.lines_before);
     for (Tracefile& tracefile : trace.tracefiles) {
-      for (Gap& gap : tracefile.losses) gap.cause = cutter_->reworded(gap.cause);
+      for (Gap& gap : tracefile.losses) renumber_line(gap.cause, written.lines_before);
     }
     return std::move(trace);
   }
@@ -181,27 +129,26 @@ class PipeSource final : public LiveSource {
     }
   }
 
-  Progress progress(const Pieces::Piece& piece, const Request& request) {
+  Progress progress(const Pieces::Piece& piece, const WrittenPiece& written, const Request& request) {
     const auto span = pieces_.span();
-    if (!span && failure_) throw FileError{failure_->file, failure_->cause};
+    if (!span && written.failure) throw FileError{written.failure->file, written.failure->cause};
     if (!span) return {.traces = piece.traces, .has_ended = true};
 
     // Without rounds or times that advance, only the limit releases anything.
     const bool is_full = is_over_limit() && pieces_.all().front()->times.end > request.answered;
-    const bool releases_all =
-        (has_ended_ && input_.has_ended()) || (is_full && cutter_->complete_until <= request.answered);
+    const bool releases_all = written.ends_pipe || (is_full && written.complete_until <= request.answered);
     is_stuck_ = is_full && reached_ == request.answered;
-    reached_ = std::max(reached_, releases_all ? span->end : cutter_->complete_until);
+    reached_ = std::max(reached_, releases_all ? span->end : written.complete_until);
     if (request.answered == earliest) first_time_ = span->begin;
-    const TimeRange live_span = live_span_of({first_time_, std::max(first_time_, reached_)}, has_ended_);
+    const TimeRange live_span = live_span_of({first_time_, std::max(first_time_, reached_)}, written.is_last);
     // A last interval must follow, to close what is open, even if no event is left for it.
-    if (has_ended_) reached_ = std::max({reached_, request.answered + Time{1}, first_time_});
+    if (written.is_last) reached_ = std::max({reached_, request.answered + Time{1}, first_time_});
 
-    Progress next{.kept_since = kept_since_, .is_full = is_full, .has_ended = has_ended_};
+    Progress next{.kept_since = kept_since_, .is_full = is_full, .has_ended = written.is_last};
     if (reached_ >= first_time_) next.complete = {first_time_, reached_};
     Trace trace = pieces_.joined(request.answered);
     trace.live_span = live_span;
-    if (failure_) trace.damage.emplace_back(*failure_).begin = reached_;
+    if (written.failure) trace.damage.emplace_back(*written.failure).begin = reached_;
     next.traces = TraceSet{{std::move(trace)}};
     if (piece.times.begin <= request.answered && !piece.traces.traces().empty()) next.late = piece.traces;
     return next;
@@ -214,16 +161,12 @@ class PipeSource final : public LiveSource {
   std::unique_ptr<Cutter> cutter_;
   Pieces pieces_;
 
-  std::uint64_t file_count_ = 0;
-  std::uint64_t taken_bytes_ = 0;
-  WallClock::time_point last_read_, last_cut_;
-  std::optional<WallClock::time_point> stopped_since_;
+  std::optional<PieceWriter> writer_;
+
   Time first_time_ = earliest;
   Time reached_ = earliest;  ///< What it has last called complete.
   Time kept_since_ = earliest;
   bool is_stuck_ = false;  ///< It is full although all that is complete is answered: the oldest piece has a wild time.
-  bool has_ended_ = false;
-  std::optional<Gap> failure_;
 };
 
 }  // namespace

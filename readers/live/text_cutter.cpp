@@ -1,4 +1,3 @@
-#include <charconv>
 #include <tracebraid/error.hpp>
 
 #include "engine/support/limits.hpp"
@@ -46,28 +45,12 @@ class TextCutter final : public Cutter {
       size = lines.empty() || pause == Pause::end ? bytes.size() : lines.size();
       has_events |= size != 0;
     }
-    lines_in_piece_ += count_lines(bytes.substr(0, size));
+    line_count += count_lines(bytes.substr(0, size));
     write(bytes.substr(0, size));
     return size;
   }
 
-  std::string tail() override {
-    lines_before_ += std::exchange(lines_in_closed_, std::exchange(lines_in_piece_, 0));
-    return {};
-  }
-
-  [[nodiscard]] std::string reworded(std::string message) const override {
-    constexpr std::string_view word = "line ";
-    for (std::size_t at = message.find(word); at != std::string::npos; at = message.find(word, at)) {
-      at += word.size();
-      std::uint64_t line = 0;
-      const auto [end, error] = std::from_chars(message.data() + at, message.data() + message.size(), line);
-      if (error != std::errc{}) continue;
-      return message.replace(at, static_cast<std::size_t>(end - message.data()) - at,
-                             std::to_string(lines_before_ + line));
-    }
-    return message;
-  }
+  std::string tail() override { return {}; }
 
  private:
   struct Stamped {
@@ -128,7 +111,6 @@ class TextCutter final : public Cutter {
   text::Dialect dialect_;
   std::uint64_t frequency_hz_;
   bool has_intervals_;
-  std::uint64_t lines_before_ = 0, lines_in_closed_ = 0, lines_in_piece_ = 0;
 };
 
 }  // namespace
