@@ -74,6 +74,14 @@ bool Threshold::is_exceeded_by(const Change& change) const {
   return beyond > 0 || (beyond == 0 && is_inclusive_);
 }
 
+/// For the latest of the verdict's excesses.
+void Threshold::note_if_worst(const Change& change, Verdict& verdict) const {
+  const double sign = is_upper_ ? 1 : -1;
+  if (verdict.worst != nullptr && sign * *change.after.amount() <= sign * *verdict.worst->after.amount()) return;
+  verdict.worst = &change;
+  verdict.worst_excess = verdict.excesses.back();
+}
+
 /// Text tables leave out a column's `_ns`, so a rule may too.
 std::string Threshold::column_among(std::span<const Change> changes) const {
   std::vector<std::string> tables;
@@ -117,11 +125,7 @@ Verdict Threshold::judge(std::span<const Change> changes, bool tells_earlier_fig
               ? fmt::format("went from {} to {} ({})", change.show(change.before.figure), figure, change.relative())
               : "has " + figure;
       verdict.excesses.push_back(fmt::format("The threshold \"{}\" is exceeded: {} {}.", text_, subject, what));
-      const double sign = is_upper_ ? 1 : -1;
-      if (verdict.worst == nullptr || sign * *change.after.amount() > sign * *verdict.worst->after.amount()) {
-        verdict.worst = &change;
-        verdict.worst_excess = verdict.excesses.back();
-      }
+      note_if_worst(change, verdict);
     } else if (!change.after.has_row && !selectors_.empty()) {
       verdict.notes.push_back(fmt::format("For the threshold \"{}\", {} is gone, and counts as 0.", text_, subject));
     }

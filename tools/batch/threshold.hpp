@@ -38,6 +38,7 @@ class Threshold {
   [[nodiscard]] bool matches_row(const Change& change) const;
   [[nodiscard]] double limit_for(const Change& change) const;
   [[nodiscard]] bool is_exceeded_by(const Change& change) const;
+  void note_if_worst(const Change& change, Verdict& verdict) const;
 
   std::string text_;
   std::string table_, column_;
