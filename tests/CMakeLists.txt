@@ -34,6 +34,7 @@ tracebraid_tests(profile_tests FOLDERS profile LIBRARIES tracebraid_internals tr
 tracebraid_tests(timeline_tests FOLDERS timeline LIBRARIES tracebraid_commands tracebraid absl::flat_hash_map)
 
 add_subdirectory(fuzz)
+add_subdirectory(released)
 
 # Debian's Python packages belong to Debian's interpreter.
 find_program(TEST_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
