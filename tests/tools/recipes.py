@@ -1,4 +1,4 @@
-"""Runs the examples of docs/recipes.md."""
+"""Runs the manual's examples, as a reader would in a checkout."""
 
 import os
 import re
@@ -8,14 +8,30 @@ import sys
 from support import BUILD, ROOT, CommandTest
 
 PAGE = (ROOT / "docs/recipes.md").read_text()
-RECIPES = re.findall(r"```(sh|python)\n(.*?)```\n```text\n(.*?)```", PAGE, re.DOTALL)
+RECIPES = re.findall(r"```(sh|python)\n([^`]*)```\n```text\n(.*?)```", PAGE, re.DOTALL)
+
+
+def transcripts(page):
+    """Each command in a page's console blocks, with the output shown for it."""
+    for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):
+        yield from re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE)
+
+
+def output_pattern(shown):
+    """A line of three dots stands for any lines."""
+    return r"(?:.*\n)*".join(map(re.escape, re.split(r"(?m)^\.\.\.\n", shown)))
 
 
 class RecipeTest(CommandTest):
+    def setUp(self):
+        super().setUp()
+        (self.scratch / "build").mkdir()
+        for sample in ("sample-kernel", "causes-lttng"):
+            (self.scratch / "build" / sample).symlink_to(BUILD / sample)
+        for folder in ("examples", "tests"):
+            (self.scratch / folder).symlink_to(ROOT / folder)
+
     def run_recipe(self, language, code):
-        for name, target in (("build", BUILD), ("tests", ROOT / "tests")):
-            if not (self.scratch / name).exists():
-                (self.scratch / name).symlink_to(target)
         paths = {"PATH": f"{BUILD}:{os.environ['PATH']}", "PYTHONPATH": str(BUILD / "python")}
         program = ["bash", "-euo", "pipefail", "-c"] if language == "sh" else [sys.executable, "-Bc"]
         return subprocess.check_output([*program, code], cwd=self.scratch, env=self.environment | paths, text=True)

@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+from recipes import RecipeTest, output_pattern, transcripts
 from support import BUILD, ROOT, TRACEBRAID, CommandTest
 
 MAY_USE = {
@@ -32,6 +33,15 @@ def trespass(layer, name):
     if folder in (*MAY_USE, "tests", "bench") and folder != layer and (layer, folder) != ("readers", "engine"):
         return "it is private"
     return None
+
+
+def prose(page):
+    return re.sub("```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall("^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 class Layout(CommandTest):
@@ -67,7 +77,21 @@ class Layout(CommandTest):
         subprocess.run([TRACEBRAID, "--version"], cwd=self.scratch, check=True, stdout=subprocess.DEVNULL)
 
 
-class Manual(CommandTest):
+class Manual(RecipeTest):
+    def test_each_command_prints_what_is_shown(self):
+        examples = [example for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] for example in transcripts(page)]
+        self.assertGreater(len(examples), 10)
+        for command, shown in examples:
+            with self.subTest(command):
+                # Status 4 is an answer too: a threshold is exceeded.
+                script = f"{command.replace('tools/run', 'tracebraid')} || (($? == 4))"
+                output = self.run_recipe("sh", script)
+                self.assertTrue(re.fullmatch(output_pattern(shown), output), f"it prints:\n{output}")
+
+    def test_the_readme_leads_to_every_page(self):
+        for page in ROOT.glob("docs/*.md"):
+            self.assertIn(f"](docs/{page.name})", (ROOT / "README.md").read_text())
+
     def test_the_tutorials_code_is_that_of_the_examples(self):
         examples = [path.read_text() for path in (ROOT / "examples").glob("*.cpp")]
         blocks = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
@@ -75,16 +99,20 @@ class Manual(CommandTest):
         for block in blocks:
             self.assertTrue(any(block in example for example in examples), block)
 
-    def test_every_option_is_in_the_manual_page(self):
+    def test_the_manual_page_has_every_option_and_no_other(self):
         page = (ROOT / "docs/tracebraid.1").read_text().replace("\\-", "-")
         commands = re.findall(r"^  ([a-z]+)  ", self.output("--help"), re.MULTILINE)
         self.assertLessEqual({"stats", "print", "diff"}, set(commands))
+        known = set()
         for command in commands:
             self.assertRegex(page, rf"(?m)^\.BI? {command}\b")
             options = re.findall(r"^  (?:-.,)?(--[a-z-]+)", self.output(command, "--help"), re.MULTILINE)
             self.assertLessEqual({"--help"}, set(options), command)
             for option in options:
                 self.assertRegex(page, f"{option}(?![a-z-])")
+            known.update(options)
+        terms = " ".join(re.findall(r"(?m)^\.TP\n(.*)", page))
+        self.assertEqual(set(re.findall("--[a-z-]+", terms)) - known, set())
 
     def test_every_limit_is_on_its_page(self):
         names = re.findall(r'Limit \w+\{"([^"]+)"', (ROOT / "engine/support/limits.hpp").read_text())
@@ -104,10 +132,11 @@ class Manual(CommandTest):
 
     def assert_links_work(self, pages):
         for page in pages:
-            for target in re.findall(
-                r"\]\(([^)#:]+)[)#]", re.sub("```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
-            ):
-                self.assertTrue((page.parent / target).exists(), f"{page} links to {target}")
+            for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", re.sub("`[^`]*`", "", prose(page))):
+                target = page.parent / path if path else page
+                self.assertTrue(target.exists(), f"{page} links to {path}")
+                if anchor:
+                    self.assertIn(anchor, anchors(target), f"{page} links to {path}#{anchor}")
 
     def test_completion_offers_commands_options_and_hooks(self):
         for words, offer in (
