@@ -12,9 +12,10 @@ RECIPES = re.findall(r"```(sh|python)\n([^`]*)```\n```text\n(.*?)```", PAGE, re.
 
 
 def transcripts(page):
-    """Each command in a page's console blocks, with the output shown for it."""
+    """The commands of each console block in a page, and the output shown for them."""
+    command = re.compile(r"^\$ ((?:.*\\\n)*.*)\n", re.MULTILINE)
     for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):
-        yield from re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE)
+        yield "\n".join(command.findall(block)), command.sub("", block)
 
 
 def output_pattern(shown):

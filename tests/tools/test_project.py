@@ -81,10 +81,10 @@ class Manual(RecipeTest):
     def test_each_command_prints_what_is_shown(self):
         examples = [example for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] for example in transcripts(page)]
         self.assertGreater(len(examples), 10)
-        for command, shown in examples:
-            with self.subTest(command):
+        for commands, shown in examples:
+            with self.subTest(commands):
                 # Status 4 is an answer too: a threshold is exceeded.
-                script = f"{command.replace('tools/run', 'tracebraid')} || (($? == 4))"
+                script = f"{commands.replace('tools/run', 'tracebraid')} || (($? == 4))"
                 output = self.run_recipe("sh", script)
                 self.assertTrue(re.fullmatch(output_pattern(shown), output), f"it prints:\n{output}")
 
