@@ -7,6 +7,8 @@
 #include <tracebraid/output.hpp>
 #include <tracebraid/text.hpp>
 
+#include "engine/results/row_output.hpp"
+
 namespace tracebraid {
 namespace {
 
@@ -49,7 +51,7 @@ Cell quantile_of(const Cell& cell, const Quantile& quantile) {
 void append_number(std::string& out, const Cell& cell) {
   std::visit(
       [&out]<class T>(const T& value) {
-        if constexpr (std::is_arithmetic_v<T>) fmt::format_to(std::back_inserter(out), "{}", value);
+        if constexpr (std::is_arithmetic_v<T>) out += fmt::to_string(value);
       },
       cell);
 }
@@ -75,6 +77,7 @@ std::vector<ColumnInfo> shown_columns(const Table& table) {
 
 Row shown_row(const Table& table, const Row& row) {
   Row shown;
+  shown.reserve(row.size() + quantiles.size() + 1);
   for (std::size_t index = 0; index < row.size(); ++index) {
     if (table.columns[index].combine != Combine::distribution) {
       shown.push_back(row[index]);
@@ -124,30 +127,32 @@ std::string describe(const Gap& gap, bool counts_ticks) {
 }
 
 void write_csv(std::ostream& out, const Table& table, bool for_terminal) {
-  std::string line;
-  const auto write = [&](const Row& row) {
-    line.clear();
-    for (const Cell& cell : row) {
-      if (&cell != row.data()) line += ',';
-      if (const auto* text = std::get_if<std::string>(&cell))
-        append_csv_text(line, for_terminal ? printable(*text) : *text);
-      append_number(line, cell);
-    }
-    out << line << '\n';
+  const auto append_text = [for_terminal](std::string& line, const std::string& text) {
+    for_terminal ? append_csv_text(line, printable(text)) : append_csv_text(line, text);
   };
-  Row names;
-  for (const ColumnInfo& column : shown_columns(table)) names.emplace_back(column.name);
-  write(names);
   const auto columns = shown_columns(table);
-  for (const Row& row : table.rows) {
-    Row shown = shown_row(table, row);
-    for (std::size_t index = 0; index < shown.size(); ++index) {
-      // As decimals, programs take addresses for reals and round them.
-      if (columns[index].unit == Unit::address && bits_of(shown[index]))
-        shown[index] = format_cell(shown[index], columns[index]);
-    }
-    write(shown);
+  std::string heading;
+  for (const ColumnInfo& column : columns) {
+    if (&column != columns.data()) heading += ',';
+    append_text(heading, column.name);
   }
+  out << heading << '\n';
+  write_each_row(out, table.rows, [&](const Row& row, std::string& lines) {
+    const Row shown = shown_row(table, row);
+    for (std::size_t index = 0; index < shown.size(); ++index) {
+      const Cell& cell = shown[index];
+      if (index != 0) lines += ',';
+      if (const auto* text = std::get_if<std::string>(&cell)) {
+        append_text(lines, *text);
+      } else if (columns[index].unit == Unit::address && bits_of(cell)) {
+        // As decimals, programs take addresses for reals and round them.
+        lines += format_cell(cell, columns[index]);
+      } else {
+        append_number(lines, cell);
+      }
+    }
+    lines += '\n';
+  });
 }
 
 }  // namespace tracebraid

@@ -4,8 +4,10 @@
 #include <tracebraid/json.hpp>
 #include <tracebraid/output.hpp>
 #include <tracebraid/text.hpp>
+#include <utility>
 
 #include "engine/results/cells.hpp"
+#include "engine/results/row_output.hpp"
 #include "engine/results/saved_format.hpp"
 
 namespace tracebraid {
@@ -20,6 +22,80 @@ std::string in_hex(std::string_view text) {
   for (const char byte : text) digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
   return digits;
 }
+
+/// Appends the rows of one table, each on a line of its own. The text around the values is put together once.
+class JsonRows {
+ public:
+  explicit JsonRows(const Table& table) : first_row_{table.rows.data()} {
+    for (std::size_t index = 0; index < table.columns.size(); ++index) {
+      const ColumnInfo& column = table.columns[index];
+      if (column.combine == Combine::distribution) {
+        for (const Quantile& quantile : quantiles)
+          add_member(figure_name(table, column, quantile.name), index, &quantile);
+      }
+      add_member(column.name, index, nullptr);
+    }
+  }
+
+  void operator()(const Row& row, std::string& out) const {
+    out += &row == first_row_ ? "\n      {" : ",\n      {";
+    for (const Member& member : members_) {
+      out += member.key;
+      const Cell& cell = row[member.column];
+      member.quantile != nullptr ? append_cell(member, quantile_of(cell, *member.quantile), out)
+                                 : append_cell(member, cell, out);
+    }
+    out += '}';
+  }
+
+ private:
+  struct Member {
+    std::string key;
+    std::string exact_key;  ///< For the bytes of a text that is not UTF-8.
+    std::size_t column;
+    const Quantile* quantile;  ///< Null for the cell itself.
+  };
+
+  void add_member(const std::string& name, std::size_t column, const Quantile* quantile) {
+    const auto key = [](std::string before, const std::string& text) {
+      append_json_string(before, text);
+      return before + ": ";
+    };
+    members_.push_back({key(members_.empty() ? "" : ", ", name), key(", ", name + std::string{saved::exact_suffix}),
+                        column, quantile});
+  }
+
+  static void append_cell(const Member& member, const Cell& cell, std::string& out) {
+    std::visit(
+        [&]<class T>(const T& value) {
+          if constexpr (std::is_arithmetic_v<T>) {
+            JsonWriter{out}.value(value);
+          } else if constexpr (std::is_same_v<T, std::string>) {
+            append_json_string(out, value);
+            if (!is_utf8(value)) append_json_string(out += member.exact_key, in_hex(value));
+          } else if constexpr (std::is_same_v<T, std::monostate>) {
+            out += "null";
+          } else {
+            append_histogram(*value, out);
+          }
+        },
+        cell);
+  }
+
+  static void append_histogram(const Histogram& histogram, std::string& out) {
+    JsonWriter{out += R"({"min": )"}.value(histogram.min());
+    JsonWriter{out += R"(, "max": )"}.value(histogram.max());
+    JsonWriter{out += R"(, "total": )"}.value(histogram.total());
+    JsonWriter buckets{out += R"(, "buckets": )"};
+    buckets.begin_array();
+    for (const auto& [low, count] : histogram.buckets()) buckets.array(std::array{low, count});
+    buckets.end_array();
+    out += '}';
+  }
+
+  const Row* first_row_;
+  std::vector<Member> members_;
+};
 
 /// Rows are written as they come, not built into a document first: a table can have millions.
 class ResultsWriter {
@@ -127,50 +203,10 @@ class ResultsWriter {
     json_.end_array().end_object();
   }
 
-  void write_cell(const std::string& name, const Cell& cell) {
-    std::visit(
-        [&]<class T>(const T& value) {
-          if constexpr (std::is_arithmetic_v<T>) {
-            json_.member(name, value);
-          } else if constexpr (std::is_same_v<T, std::string>) {
-            write_text(name, value);
-          } else if constexpr (std::is_same_v<T, std::monostate>) {
-            json_.key(name).null();
-          } else {
-            write_histogram(name, *value);
-          }
-        },
-        cell);
-  }
-
-  void write_histogram(const std::string& name, const Histogram& histogram) {
-    json_.key(name).begin_object().member("min", histogram.min()).member("max", histogram.max());
-    std::string buckets;
-    JsonWriter compact{buckets};
-    compact.begin_array();
-    for (const auto& [low, count] : histogram.buckets()) compact.array(std::array{low, count});
-    compact.end_array();
-    json_.member("total", histogram.total()).key("buckets").raw(buckets).end_object();
-  }
-
   void write_rows(const Table& table) {
-    constexpr std::size_t buffer_bytes = 1U << 16;
     json_.on_new_line(4).key(table.name).begin_array();
-    for (const Row& row : table.rows) {
-      json_.on_new_line(6).begin_object();
-      for (std::size_t index = 0; index < row.size(); ++index) {
-        const ColumnInfo& column = table.columns[index];
-        if (column.combine == Combine::distribution) {
-          for (const Quantile& quantile : quantiles)
-            write_cell(figure_name(table, column, quantile.name), quantile_of(row[index], quantile));
-        }
-        write_cell(column.name, row[index]);
-      }
-      json_.end_object();
-      if (text_.size() < buffer_bytes) continue;
-      *out_ << text_;
-      text_.clear();
-    }
+    *out_ << std::exchange(text_, {});
+    write_each_row(*out_, table.rows, JsonRows{table});
     json_.end_array();
   }
 

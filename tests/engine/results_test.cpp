@@ -262,6 +262,23 @@ TEST(Output, ShowsAddressesInHexAndADistributionWithItsCountAndMaximum) {
   EXPECT_THAT(json_of(results), HasSubstr(R"("site": 18446744071578845185)"));
 }
 
+TEST(Output, KeepsTheOrderOfManyRows) {
+  Results results;
+  auto table = results.table("t", key<int>("n"));
+  std::string lines = "n\n";
+  std::string objects;
+  for (int number = 0; number < 70'000; ++number) {
+    table.add(number);
+    lines += std::to_string(number) + "\n";
+    objects += (number == 0 ? "\n      {\"n\": " : ",\n      {\"n\": ") + std::to_string(number) + "}";
+  }
+  std::ostringstream csv;
+  write_csv(csv, results.tables[0]);
+
+  EXPECT_TRUE(csv.str() == lines);
+  EXPECT_TRUE(json_of(results).ends_with("\"t\": [" + objects + "]}\n}\n"));
+}
+
 TEST(Output, ShortensLongTextUnlessAllIsAskedFor) {
   const std::string name = "start" + std::string(600, '-') + "é end";
   Results results;
