@@ -2,8 +2,8 @@
 
 #include <bzlib.h>
 #include <fmt/core.h>
+#include <isa-l/igzip_lib.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -34,27 +34,31 @@ namespace {
 constexpr std::size_t buffer_bytes = 1U << 17;
 constexpr const char* failed_check = "it fails its checks";
 
-class ZlibStream final : public Decompressor::Stream {
+/// gzip or zlib, through ISA-L, which inflates over twice as fast as zlib itself.
+class DeflateStream final : public Decompressor::Stream {
  public:
-  explicit ZlibStream(bool is_gzip) {
-    constexpr int with_gzip_header = 16;
-    if (inflateInit2(&state_, MAX_WBITS + (is_gzip ? with_gzip_header : 0)) != Z_OK) throw std::bad_alloc{};
+  explicit DeflateStream(bool is_gzip) : awaits_gzip_header_{is_gzip} {
+    isal_inflate_init(&state_);
+    isal_gzip_header_init(&gzip_header_);
+    state_.crc_flag = is_gzip ? ISAL_GZIP_NO_HDR_VER : ISAL_ZLIB;
   }
-  ~ZlibStream() override { inflateEnd(&state_); }
 
   Step expand(std::string_view input, std::span<char> room) override {
-    state_.avail_in = static_cast<uInt>(input.size());
-    state_.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(input.data()));
-    state_.avail_out = static_cast<uInt>(room.size());
-    state_.next_out = reinterpret_cast<Bytef*>(room.data());
-    const int status = inflate(&state_, Z_NO_FLUSH);
-    const bool is_sound = status == Z_OK || status == Z_STREAM_END || status == Z_BUF_ERROR;
-    const char* const fault = state_.msg != nullptr ? state_.msg : failed_check;
-    return {state_.avail_in, state_.avail_out, status == Z_STREAM_END, is_sound ? nullptr : fault};
+    state_.avail_in = static_cast<std::uint32_t>(input.size());
+    state_.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(input.data()));
+    state_.avail_out = static_cast<std::uint32_t>(room.size());
+    state_.next_out = reinterpret_cast<std::uint8_t*>(room.data());
+    // If `isal_inflate` read the header, it would forget its place in one that spans two inputs.
+    const int status = awaits_gzip_header_ ? isal_read_gzip_header(&state_, &gzip_header_) : isal_inflate(&state_);
+    if (status == ISAL_DECOMP_OK) awaits_gzip_header_ = false;
+    return {state_.avail_in, state_.avail_out, state_.block_state == ISAL_BLOCK_FINISH,
+            status < 0 ? failed_check : nullptr};
   }
 
  private:
-  z_stream state_{};
+  inflate_state state_;
+  isal_gzip_header gzip_header_{};
+  bool awaits_gzip_header_;
 };
 
 class XzStream final : public Decompressor::Stream {
@@ -121,7 +125,7 @@ std::unique_ptr<Decompressor::Stream> make_stream(Codec codec) {
   if (codec == Codec::xz) return std::make_unique<XzStream>();
   if (codec == Codec::zstd) return std::make_unique<ZstdStream>();
   if (codec == Codec::bzip2) return std::make_unique<Bzip2Stream>();
-  return std::make_unique<ZlibStream>(codec == Codec::gzip);
+  return std::make_unique<DeflateStream>(codec == Codec::gzip);
 }
 
 }  // namespace

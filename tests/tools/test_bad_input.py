@@ -9,6 +9,7 @@ import struct
 import subprocess
 import tarfile
 import zipfile
+import zlib
 
 from support import PREAMBLE, SAMPLE, SAMPLE_EVENTS, CommandTest
 
@@ -94,6 +95,17 @@ class Archives(CommandTest):
             (self.scratch / "bad.gz").write_bytes(gzip.compress(content, compresslevel=0).replace(b"n=400", b"n=401"))
             self.assertRegex(self.error("stats", "bad.gz"), "bad.gz: .* corrupt")
         self.assert_nothing_left()
+
+    def test_a_gzip_header_may_span_two_reads(self):
+        first, second = text_trace(10), text_trace(30)[len(text_trace(10)):]
+        # With an extra field, a name, a comment and the header's own checksum.
+        header = b"\x1f\x8b\x08\x1e" + bytes(6) + b"\x04\0XY\0\0" + b"name\0" + b"comment\0"
+        header += struct.pack("<H", zlib.crc32(header) & 0xFFFF)
+        read_bytes = 1 << 17
+        for before in range(len(header) + 1):
+            padded = gzip.compress(first).ljust(read_bytes - before, b"\0")
+            (self.scratch / "trace.gz").write_bytes(padded + header + gzip.compress(second)[10:])
+            self.assertEqual(self.json("stats", "trace.gz", "--hook", "counts")["summary"]["events"], 30, before)
 
     def test_a_file_may_be_compressed_twice(self):
         (self.scratch / "twice").write_bytes(gzip.compress(lzma.compress(text_trace(3))))
