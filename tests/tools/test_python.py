@@ -103,6 +103,13 @@ class Events(ModuleTest):
         self.assertEqual(frame.number[:300_000].tolist(), [number % 250 for number in range(300_000)])
         self.assertEqual(frame.number.isna().tolist(), [False] * 300_000 + [True] * 7)
 
+    def test_strings_that_repeat_or_nearly_do_stay_in_their_rows(self):
+        texts = [b"", b"a\xffb", *(b"a%dmiddle%dz" % (number % 7, number % 3) for number in range(40))] * 500
+        trace = self.write_trace(PREAMBLE + "event { name = word; fields := struct { string text; }; };",
+                                 b"".join(text + b"\0" for text in texts))
+        frame = tracebraid.open(trace).events().to_pandas()
+        self.assertTrue(frame.text.tolist() == [text.decode(errors="replace") for text in texts])
+
     def test_no_events_make_an_empty_dataframe_with_all_columns(self):
         rows = tracebraid.open(SAMPLE).events("sched_switch", filter="next_tid == 99999999")
         frame = rows.to_pandas()

@@ -28,12 +28,27 @@ void Column::set_real(std::size_t row, double value) {
                             : set_word(row, std::bit_cast<std::uint64_t>(value));
 }
 
-void Column::set_text(std::size_t row, std::string_view text) {
+void Column::add_text(std::size_t row, std::string_view text) {
   unsigned all_bits = 0;
   for (const char byte : text) all_bits |= static_cast<unsigned char>(byte);
   const bool is_ascii = all_bits < 0x80;
-  is_ascii ? set_bytes(row, text) : set_bytes(row, valid_utf8(text));
+  is_ascii ? add_bytes(row, text) : add_bytes(row, valid_utf8(text));
 }
+
+void Column::add_bytes(std::size_t row, std::string_view bytes) {
+  mark(row);
+  if (shares_strings_) {
+    words_[row] = recent(bytes) = static_cast<std::uint32_t>(string_count());
+    bytes_ += bytes;
+    string_ends_.push_back(bytes_.size());
+  } else {
+    fill_offsets(row);
+    bytes_ += bytes;
+    words_[++rows_with_offsets_] = bytes_.size();
+  }
+}
+
+bool Column::holds_offsets() const { return has_offsets(type_) && !shares_strings_; }
 
 void Column::finish(std::size_t rows) {
   if (value_count_ == 0) {
@@ -42,17 +57,17 @@ void Column::finish(std::size_t rows) {
     return;
   }
   resize(rows);
-  if (has_offsets(type_)) fill_offsets(rows);
+  if (holds_offsets()) fill_offsets(rows);
 }
 
 void Column::resize(std::size_t rows) {
   present_.resize(rows);
-  words_.resize(type_ == ColumnType::int128 ? 2 * rows : rows + (has_offsets(type_) ? 1 : 0));
+  words_.resize(type_ == ColumnType::int128 ? 2 * rows : rows + (holds_offsets() ? 1 : 0));
 }
 
 RowBatch::RowBatch(const Schema& schema, std::size_t expected_rows) {
   columns.reserve(schema.size());
-  for (const ColumnSchema& column : schema) columns.emplace_back(column.type, expected_rows);
+  for (const ColumnSchema& column : schema) columns.emplace_back(column, expected_rows);
 }
 
 void RowBatch::finish() {

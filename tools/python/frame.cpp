@@ -24,7 +24,7 @@ void copy_inverted(std::span<const std::uint8_t> flags, std::byte* out) {
 
 class ColumnJoiner {
  public:
-  explicit ColumnJoiner(WholeColumn& whole) : whole_{&whole}, label_places_(whole.schema.labels.size(), none) {}
+  explicit ColumnJoiner(WholeColumn& whole) : whole_{&whole}, known_places_(whole.schema.labels.size(), none) {}
 
   void add(const Column& column, std::size_t rows) {
     if (has_offsets(column.type()) || column.type() == ColumnType::label) {
@@ -53,20 +53,17 @@ class ColumnJoiner {
 
   void add_strings(const Column& column, std::size_t rows) {
     auto* const places = reinterpret_cast<std::int32_t*>(whole_->values->extend(rows * sizeof(std::int32_t)));
+    const bool has_labels = column.type() == ColumnType::label;
+    if (!has_labels) known_places_.assign(column.string_count(), none);
     const auto present = column.present();
-    const auto words = column.words();
-    const char* const bytes = column.bytes();
-    if (present.empty()) std::fill_n(places, rows, none);
+    const auto numbers = column.words();
+    std::fill_n(places, rows, none);
     for (std::size_t row = 0; row < present.size(); ++row) {
-      if (present[row] == 0) {
-        places[row] = none;
-      } else if (column.type() == ColumnType::label) {
-        std::int32_t& place = label_places_[words[row]];
-        if (place == none) place = place_of(whole_->schema.labels[words[row]]);
-        places[row] = place;
-      } else {
-        places[row] = place_of({bytes + words[row], words[row + 1] - words[row]});
-      }
+      if (present[row] == 0) continue;
+      const std::size_t number = numbers[row];
+      std::int32_t& place = known_places_[number];
+      if (place == none) place = place_of(has_labels ? whole_->schema.labels[number] : column.string(number));
+      places[row] = place;
     }
   }
 
@@ -78,7 +75,7 @@ class ColumnJoiner {
 
   WholeColumn* whole_;
   std::size_t rows_ = 0;
-  std::vector<std::int32_t> label_places_;
+  std::vector<std::int32_t> known_places_;  ///< By label, or by the number of a string in its batch.
   absl::flat_hash_map<absl::string_view, std::int32_t> places_;
 };
 

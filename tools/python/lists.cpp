@@ -43,13 +43,15 @@ struct RowEncoder {
   const Schema* schema;
   PendingBatches* pending;
   RowBatch* batch = nullptr;
+  std::size_t rows = 0;  ///< Of the latest batch, which may be gone.
 
   void operator()(std::span<const ListCell> cells, std::string& bytes) {
-    constexpr std::size_t expected_rows = 32;
-    if (bytes.empty()) batch = &pending->start(*schema, expected_rows, bytes);
+    // Batches are much alike, and a column that grows is cleared and copied.
+    if (bytes.empty()) batch = &pending->start(*schema, rows + (rows / 4), bytes);
     // A listing may wait until the bytes have some size, so they must grow with the batch.
     bytes.append(sizeof(std::uint64_t), '\0');
     const std::size_t row = batch->rows++;
+    rows = batch->rows;
     for (std::size_t index = 0; index < cells.size(); ++index) {
       const ListCell& cell = cells[index];
       if (cell.is_null) continue;

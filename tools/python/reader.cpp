@@ -66,6 +66,7 @@ Reader::Reader(std::shared_ptr<const Source> source, Interpreter interpreter, bo
     : source_{std::move(source)}, schema_{source_->schema}, interpreter_{interpreter} {
   for (ColumnSchema& column : schema_) {
     if (uses_labels && !column.labels.empty()) column.type = ColumnType::label;
+    column.shares_strings = uses_labels;
   }
 }
 

@@ -78,7 +78,7 @@ struct Interpreter {
 /// One reading of a source. The pass starts when the first batch is asked for, and stops when the reader goes.
 class Reader {
  public:
-  /// With `uses_labels`, the text columns that have labels come as `ColumnType::label`.
+  /// With `uses_labels`, the text columns that have labels come as `ColumnType::label`, and the others share strings.
   Reader(std::shared_ptr<const Source> source, Interpreter interpreter, bool uses_labels);
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;

@@ -10,7 +10,12 @@ from . import _native
 
 
 def to_pandas(source: _native.Source) -> pandas.DataFrame:
-    return pandas.DataFrame({parts[0]: _column(*parts[1:]) for parts in source.whole_columns()}, copy=False)
+    whole, columns = source.whole_columns(), {}
+    while whole:
+        # One at a time, so that the next column of strings can have the memory of this one's codes.
+        name, *parts = whole.pop(0)
+        columns[name] = _column(*parts)
+    return pandas.DataFrame(columns, copy=False)
 
 
 def _array(buffer: _native.Buffer, dtype: Any) -> Any:
