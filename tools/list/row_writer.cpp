@@ -133,23 +133,28 @@ class DataRowWriter {
       std::string before = slots_.empty() ? (is_json ? "{" : "") : ",";
       if (is_json) before.append("\"").append(column.name).append("\":");
       slots_.push_back({Literal{before}, is_text(column)});
+      room_bytes_ += before.size() + most_number_bytes;
     }
   }
 
   void append(std::span<const ListCell> row, std::string& bytes) {
     Appender& out = line_.out();
-    for (std::size_t index = 0; index < row.size(); ++index) {
-      const ListCell& cell = row[index];
-      out += slots_[index].before;
+    char* next = out.reserve(room_bytes_);
+    const Slot* slot = slots_.data();
+    for (const ListCell& cell : row) {
+      next = slot->before.write(next);
       if (cell.is_null) {
-        out += null_;
-      } else if (slots_[index].is_text) {
+        next = null_.write(next);
+      } else if (slot->is_text) {
+        out.commit(next);
         write_text_(cell.text, out);
+        next = out.reserve(room_bytes_);
       } else {
-        out.decimal(cell.integer);
+        next = write_decimal(next, cell.integer);
       }
+      ++slot;
     }
-    out += end_;
+    out.commit(end_.write(next));
     line_.move_to(bytes);
   }
 
@@ -160,6 +165,7 @@ class DataRowWriter {
   };
 
   std::vector<Slot> slots_;
+  std::size_t room_bytes_ = 2 * Literal::stride_bytes;  ///< For all of a row but its texts.
   Literal null_;
   Literal end_;
   void (*write_text_)(std::string_view, Appender&);

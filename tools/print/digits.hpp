@@ -1,10 +1,11 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
 
-/// Numbers are most of what `print` writes, so their digits are made eight at a time, in one word.
+/// Numbers are most of what `print` writes, so their digits are put together eight at a time, in one word.
 /// Each `write_` function returns the end of its text, and may scribble on the eight bytes after it.
 namespace tracebraid::tools {
 
@@ -20,14 +21,18 @@ inline char* write_word(char* out, std::uint64_t word, unsigned count) {
   return out + count;
 }
 
-/// The digits of a number below 10^8, one in each byte, the first in the lowest. It is split into halves, quarters
-/// and eighths; multiplying and shifting divides all the parts at once.
-constexpr std::uint64_t eight_digits(std::uint64_t value) {
-  const std::uint64_t halves = value / 10'000 | (value % 10'000) << 32U;
-  const std::uint64_t hundreds = (halves * 10'486 >> 20U) & 0x7F'0000'007FU;
-  const std::uint64_t quarters = hundreds | (halves - (100 * hundreds)) << 16U;
-  const std::uint64_t tens = (quarters * 103 >> 10U) & 0x000F'000F'000F'000FU;
-  return tens | (quarters - (10 * tens)) << 8U;
+/// The digits of each number below 10^4, one in each byte, the first in the lowest.
+inline constexpr auto four_digits = [] {
+  std::array<std::uint32_t, 10'000> all{};
+  for (std::uint32_t value = 0; value < all.size(); ++value)
+    all[value] = value / 1000 | (value / 100 % 10) << 8U | (value / 10 % 10) << 16U | (value % 10) << 24U;
+  return all;
+}();
+
+/// The same for a number below 10^8.
+[[gnu::always_inline]] inline std::uint64_t eight_digits(std::uint64_t value) {
+  const auto narrow = static_cast<std::uint32_t>(value);
+  return four_digits[narrow / 10'000] | std::uint64_t{four_digits[narrow % 10'000]} << 32U;
 }
 
 inline char* write_eight_digits(char* out, std::uint64_t value) {
@@ -40,16 +45,18 @@ inline char* write_nine_digits(char* out, std::uint32_t value) {
   return write_eight_digits(out + 1, value % 100'000'000);
 }
 
+/// A number below 10^8, without zeros in front.
+[[gnu::always_inline]] inline char* write_short_decimal(char* out, std::uint64_t value) {
+  const std::uint64_t digits = eight_digits(value);
+  const auto zeros = static_cast<unsigned>(std::countr_zero(digits | std::uint64_t{1} << 56U)) / 8;
+  return write_word(out, (digits + in_each_byte('0')) >> (8 * zeros), 8 - zeros);
+}
+
 [[gnu::always_inline]] inline char* write_decimal(char* out, std::uint64_t value) {
   constexpr std::uint64_t group = 100'000'000;
-  const auto write_first = [out](std::uint64_t part) {
-    const std::uint64_t digits = eight_digits(part);
-    const auto zeros = static_cast<unsigned>(std::countr_zero(digits | std::uint64_t{1} << 56U)) / 8;
-    return write_word(out, (digits + in_each_byte('0')) >> (8 * zeros), 8 - zeros);
-  };
-  if (value < group) return write_first(value);
-  if (value < group * group) return write_eight_digits(write_first(value / group), value % group);
-  out = write_eight_digits(write_first(value / (group * group)), value / group % group);
+  if (value < group) return write_short_decimal(out, value);
+  if (value < group * group) return write_eight_digits(write_short_decimal(out, value / group), value % group);
+  out = write_eight_digits(write_short_decimal(out, value / (group * group)), value / group % group);
   return write_eight_digits(out, value % group);
 }
 

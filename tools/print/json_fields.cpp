@@ -189,8 +189,8 @@ std::string json_of(const Value& value, const SymbolTable* symbols, const Event*
 void write_json_string(std::string_view text, Appender& out) { write_string_in<JsonPlace::line>(text, out); }
 
 void write_csv_string(std::string_view text, Appender& out) {
-  // What could start a formula is no letter, digit or slash.
-  if (is_plain(text) && (text.empty() || text.front() == '/' || std::isalnum(text.front()) != 0)) {
+  const auto may_start_formula = [](char first) { return first < '/' || first == '=' || first == '@'; };
+  if (text.empty() || (is_plain(text) && !may_start_formula(text.front()))) {
     out += text;
     return;
   }
