@@ -123,58 +123,54 @@ class TextRowWriter {
 };
 
 /// Writes CSV or JSON lines, which differ in what stands between the cells and in how text is quoted.
+template <bool IsJson>
 class DataRowWriter {
  public:
-  DataRowWriter(std::span<const ListColumn> columns, bool is_json)
-      : null_{is_json ? "null" : ""},
-        end_{is_json ? "}\n" : "\n"},
-        write_text_{is_json ? write_json_string : write_csv_string} {
+  explicit DataRowWriter(std::span<const ListColumn> columns) {
     for (const ListColumn& column : columns) {
-      std::string before = slots_.empty() ? (is_json ? "{" : "") : ",";
-      if (is_json) before.append("\"").append(column.name).append("\":");
-      slots_.push_back({Literal{before}, is_text(column)});
-      room_bytes_ += before.size() + most_number_bytes;
+      slots_.push_back({Literal{"\"" + std::string{column.name} + "\":"}, is_text(column)});
+      room_bytes_ += slots_.back().key.size() + most_number_bytes;
     }
   }
 
   void append(std::span<const ListCell> row, std::string& bytes) {
     Appender& out = line_.out();
     char* next = out.reserve(room_bytes_);
+    if constexpr (IsJson) *next++ = '{';
     const Slot* slot = slots_.data();
     for (const ListCell& cell : row) {
-      next = slot->before.write(next);
+      if constexpr (IsJson) next = slot->key.write(next);
       if (cell.is_null) {
-        next = null_.write(next);
+        if constexpr (IsJson) next = std::copy_n("null", 4, next);
       } else if (slot->is_text) {
         out.commit(next);
-        write_text_(cell.text, out);
+        IsJson ? write_json_string(cell.text, out) : write_csv_string(cell.text, out);
         next = out.reserve(room_bytes_);
       } else {
         next = write_decimal(next, cell.integer);
       }
+      *next++ = ',';
       ++slot;
     }
-    out.commit(end_.write(next));
+    constexpr std::string_view end = IsJson ? "}\n" : "\n";
+    out.commit(std::ranges::copy(end, next - 1).out);
     line_.move_to(bytes);
   }
 
  private:
   struct Slot {
-    Literal before;
+    Literal key;
     bool is_text;
   };
 
   std::vector<Slot> slots_;
-  std::size_t room_bytes_ = 2 * Literal::stride_bytes;  ///< For all of a row but its texts.
-  Literal null_;
-  Literal end_;
-  void (*write_text_)(std::string_view, Appender&);
+  std::size_t room_bytes_ = Literal::stride_bytes;  ///< For all of a row but its texts.
   LineBuffer line_;
 };
 
 template <class Writer>
-Listing::Encoder encoder_of(const auto&... arguments) {
-  return [writer = std::make_shared<Writer>(arguments...)](std::span<const ListCell> row, std::string& bytes) {
+Listing::Encoder encoder_of(std::span<const ListColumn> columns) {
+  return [writer = std::make_shared<Writer>(columns)](std::span<const ListCell> row, std::string& bytes) {
     writer->append(row, bytes);
   };
 }
@@ -191,7 +187,8 @@ std::string list_heading(std::span<const ListColumn> columns, const std::string&
 }
 
 Listing::Encoder list_encoder(std::span<const ListColumn> columns, const std::string& format) {
-  return format == "text" ? encoder_of<TextRowWriter>(columns) : encoder_of<DataRowWriter>(columns, format == "jsonl");
+  if (format == "text") return encoder_of<TextRowWriter>(columns);
+  return format == "jsonl" ? encoder_of<DataRowWriter<true>>(columns) : encoder_of<DataRowWriter<false>>(columns);
 }
 
 }  // namespace tracebraid::tools
