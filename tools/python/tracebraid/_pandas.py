@@ -13,8 +13,8 @@ def to_pandas(source: _native.Source) -> pandas.DataFrame:
     whole, columns = source.whole_columns(), {}
     while whole:
         # One at a time, so that the next column of strings can have the memory of this one's codes.
-        name, *parts = whole.pop(0)
-        columns[name] = _column(*parts)
+        name, kind, values, nulls, strings = whole.pop(0)
+        columns[name] = _column(kind, values, nulls, strings)
     return pandas.DataFrame(columns, copy=False)
 
 
