@@ -1,4 +1,4 @@
-"""dataframe.py tracebraid|bt2 TRACE EVENTS: prints the seconds from a trace's path to a dataframe, and its rows."""
+"""dataframe.py events|list|bt2 TRACE ROWS: prints the seconds from a trace's path to a dataframe, and its rows."""
 
 import fnmatch
 import json
@@ -10,8 +10,12 @@ import pandas
 import tracebraid
 
 
-def through_tracebraid(trace: str, events: str) -> pandas.DataFrame:
+def from_events(trace: str, events: str) -> pandas.DataFrame:
     return tracebraid.open(trace).events(events).to_pandas()
+
+
+def from_list(trace: str, kind: str) -> pandas.DataFrame:
+    return tracebraid.open(trace).list(kind).to_pandas()
 
 
 def plain(field: object) -> object:
@@ -27,9 +31,9 @@ def through_bt2(trace: str, events: str) -> pandas.DataFrame:
     return pandas.DataFrame(rows)
 
 
-def main(way: str, trace: str, events: str) -> None:
+def main(way: str, trace: str, rows: str) -> None:
     began = time.perf_counter()
-    frame = {"tracebraid": through_tracebraid, "bt2": through_bt2}[way](trace, events)
+    frame = {"events": from_events, "list": from_list, "bt2": through_bt2}[way](trace, rows)
     print(json.dumps([time.perf_counter() - began, len(frame)]))
 
 

@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-TRACEBRAID = Path(__file__).resolve().parents[1] / "build/tracebraid"
+from timing import TRACEBRAID, heading, row
 
 
 def line_at(seconds: float) -> bytes:
@@ -53,11 +53,12 @@ def idle_share(seconds: float) -> float:
 
 
 def main() -> None:
-    print("| `print -` | median delay | 99th percentile |\n|---|--:|--:|")
+    heading("live source", "<measure", "value")
     for name, period, count in (("1,000 events a second", 0.001, 3000), ("5 events a second", 0.2, 20)):
         delays = sorted(delays_of_print(period, count))
-        print(f"| {name} | {statistics.median(delays) * 1e3:.0f} ms | {delays[len(delays) * 99 // 100] * 1e3:.0f} ms |")
-    print(f"\nAn idle `watch -` takes {idle_share(5):.3%} of a CPU.")
+        row(f"`print -`, {name}", "median delay", f"{statistics.median(delays) * 1e3:.0f} ms")
+        row("", "99th percentile", f"{delays[len(delays) * 99 // 100] * 1e3:.0f} ms")
+    row("`watch -`, idle", "share of a CPU", f"{idle_share(5):.2%}")
 
 
 if __name__ == "__main__":

@@ -11,9 +11,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from compare import MIB, TRACEBRAID, ask, generate, heading, row
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from timing import MIB, TRACEBRAID, ask, generate, heading, row
 
 # Each of these gives the milliseconds until the timeline has all that it asks for, and has drawn it.
 UNTIL_DRAWN = """const [began, done] = [performance.now(), arguments[arguments.length - 1]];
