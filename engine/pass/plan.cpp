@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "engine/pass/gap_queue.hpp"
+#include "engine/results/saved_format.hpp"
 
 namespace tracebraid {
 namespace {
@@ -26,6 +27,27 @@ std::uint64_t count_steps_back(const Block& block, TimeRange range) {
     count += static_cast<std::uint64_t>(time < block.records[index - 1].time() && range.contains(time));
   }
   return count;
+}
+
+/// Those that the pass names, and the one that applies its selection.
+std::vector<const HookEntry*> hooks_to_run(const Registry& registry, const Pass& pass) {
+  std::vector<const HookEntry*> hooks;
+  for (const std::string& name : pass.hooks) hooks.push_back(&registry.at(name));
+  if (pass.selection.empty()) return hooks;
+  const auto selector = std::ranges::find_if(registry.entries(), &HookEntry::applies_selection);
+  if (selector == registry.entries().end())
+    throw UsageError{"the pass has a filter, but its registry has no hook to apply it; start from builtin_hooks()"};
+  hooks.push_back(&*selector);
+  return hooks;
+}
+
+void save_selection(const Selection& selection, std::map<std::string, std::string>& settings) {
+  if (selection.empty()) return;
+  std::vector<std::string> texts;
+  for (const Selection::Condition& one : selection.conditions)
+    texts.push_back(selection.conditions.size() == 1 ? one.text : "(" + one.text + ")");
+  settings[std::string{saved::selecting_conditions}] = fmt::to_string(fmt::join(texts, " && "));
+  settings[std::string{saved::selected_events}] = fmt::to_string(fmt::join(selection.events, ","));
 }
 
 void consume(const HookGroup::Output& output, std::string_view bytes) {
@@ -53,8 +75,8 @@ Plan::Plan(const TraceSet& traces, const Registry& registry, const Pass& pass, u
 }
 
 void Plan::add_hooks(HookGroup& group, bool mergeable) const {
-  for (const std::string& name : pass().hooks) {
-    if (const HookEntry& entry = inputs_.registry->at(name); entry.is_mergeable == mergeable) group.add(entry);
+  for (const HookEntry* entry : hooks_to_run(*inputs_.registry, pass())) {
+    if (entry->is_mergeable == mergeable) group.add(*entry);
   }
 }
 
@@ -371,8 +393,10 @@ void Plan::collect(std::map<std::string, Results> by_hook, Results& results) con
         count == 1 ? "once" : format_count(count) + " times"));
   }
 
-  results.settings["hooks"] =
-      fmt::to_string(fmt::join(std::set<std::string>{pass().hooks.begin(), pass().hooks.end()}, " "));
+  std::set<std::string> names;
+  for (const HookEntry* entry : hooks_to_run(*inputs_.registry, pass())) names.insert(entry->name);
+  results.settings["hooks"] = fmt::to_string(fmt::join(names, " "));
+  save_selection(pass().selection, results.settings);
   for (const auto& option : options()) results.settings[option.hook + "." + option.description.name] = option.value;
 }
 

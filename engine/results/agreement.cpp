@@ -6,6 +6,8 @@
 #include <tracebraid/error.hpp>
 #include <tracebraid/text.hpp>
 
+#include "engine/results/saved_format.hpp"
+
 namespace tracebraid {
 namespace {
 
@@ -17,7 +19,7 @@ std::string quoted_value(const Settings& settings, const std::string& name) {
 
 /// Such a setting changes every table, not only those of one hook.
 bool chooses_events(const std::string& name) {
-  return name.starts_with("filter.") || name.find('.') == std::string::npos;
+  return name == saved::selected_events || name == saved::selecting_conditions || name.find('.') == std::string::npos;
 }
 
 /// A sum has the release of its oldest part, so one that claims 0.1.0 may hold later runs too.

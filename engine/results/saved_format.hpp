@@ -12,6 +12,10 @@ inline constexpr int version = 1;
 /// JSON holds only UTF-8. A member with other bytes has a sibling with this suffix, which holds them in hexadecimal.
 inline constexpr std::string_view exact_suffix = "#hex";
 
+/// The settings that hold a pass's `Selection`.
+inline constexpr std::string_view selected_events = "filter.events";
+inline constexpr std::string_view selecting_conditions = "filter.expression";
+
 inline constexpr std::array<std::string_view, 6> combines{"key", "sum", "minimum", "maximum", "distribution", "local"};
 inline constexpr std::array<std::string_view, 8> units{"",        "ns",     "timestamp", "bytes",
                                                        "address", "device", "ticks",     "tickstamp"};

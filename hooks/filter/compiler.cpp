@@ -43,7 +43,7 @@ Term remembered(const Term& term, const kernel::State& state) {
 }
 
 /// `name == "sched_switch"` holds for perf's `sched:sched_switch` too.
-Term match_name(const EventType& type, const Node& pattern, bool wanted) {
+Term match_name(const EventType& type, const SyntaxNode& pattern, bool wanted) {
   const std::string_view name = type.name;
   const bool is_match = matches(pattern.pieces, name) ||
                         (!type.trace->user_space && matches(pattern.pieces, name.substr(name.find(':') + 1)));
@@ -57,17 +57,17 @@ const Word& Compiler::word(const std::string& path) {
   return found != words_.end() ? found->second : words_[path] = look_up(path, traces_, state_);
 }
 
-Compiler::Compiled& Compiler::compiled(const Node& node) {
+Compiler::Compiled& Compiler::compiled(const SyntaxNode& node) {
   const auto [entry, is_new] = compiled_.try_emplace(&node);
   Compiled& own = entry->second;
   if (!is_new) return own;
   std::set<const Word*> words;
-  if (node.kind == Node::Kind::field) {
+  if (node.kind == SyntaxNode::Kind::field) {
     words.insert(&word(node.text));
     own.mentions_name = node.text == "name";
     own.mentions_only_threads = is_thread_word(node.text);
   }
-  for (const Node& operand : node.operands) {
+  for (const SyntaxNode& operand : node.operands) {
     const Compiled& part = compiled(operand);
     words.insert(part.words.begin(), part.words.end());
     own.mentions_name |= part.mentions_name;
@@ -77,34 +77,34 @@ Compiler::Compiled& Compiler::compiled(const Node& node) {
   return own;
 }
 
-Term Compiler::compile_operation(const Node& node, const EventType* type, bool is_remembered) {
+Term Compiler::compile_operation(const SyntaxNode& node, const EventType* type, bool is_remembered) {
   std::vector<Term> terms;
-  for (const Node& operand : node.operands) terms.push_back(compile(operand, type, is_remembered));
+  for (const SyntaxNode& operand : node.operands) terms.push_back(compile(operand, type, is_remembered));
   if (node.text == "&&" || node.text == "||") return logical(node.text == "||", std::move(terms));
   if (terms.size() == 1) return unary(node.text.front(), terms.front());
   if (node.text == "=~") return match_glob(terms.front(), node.operands.back().text);
   for (const std::size_t side : {0U, 1U}) {
-    if ((node.text != "==" && node.text != "!=") || node.operands[side].kind != Node::Kind::pattern) continue;
-    const Node& other = node.operands[1 - side];
-    if (type != nullptr && other.kind == Node::Kind::field && other.text == "name")
+    if ((node.text != "==" && node.text != "!=") || node.operands[side].kind != SyntaxNode::Kind::pattern) continue;
+    const SyntaxNode& other = node.operands[1 - side];
+    if (type != nullptr && other.kind == SyntaxNode::Kind::field && other.text == "name")
       return match_name(*type, node.operands[side], node.text == "==");
     return match(terms[1 - side], node.operands[side].pieces, node.text == "==");
   }
   return binary(node.text, terms.front(), terms.back());
 }
 
-Term Compiler::compile(const Node& node, const EventType* type) { return compile(node, type, false); }
+Term Compiler::compile(const SyntaxNode& node, const EventType* type) { return compile(node, type, false); }
 
-Term Compiler::compile(const Node& node, const EventType* type, bool is_remembered) {
+Term Compiler::compile(const SyntaxNode& node, const EventType* type, bool is_remembered) {
   Term term;
-  if (node.kind == Node::Kind::integer) term.constant = number(node.integer);
-  if (node.kind == Node::Kind::real) term.constant = {Is::real, 0, node.real, {}};
-  if (node.kind == Node::Kind::pattern) term.constant = text(node.pieces.front());
-  if (node.kind == Node::Kind::field) {
+  if (node.kind == SyntaxNode::Kind::integer) term.constant = number(node.integer);
+  if (node.kind == SyntaxNode::Kind::real) term.constant = {Is::real, 0, node.real, {}};
+  if (node.kind == SyntaxNode::Kind::pattern) term.constant = text(node.pieces.front());
+  if (node.kind == SyntaxNode::Kind::field) {
     const Word& known = word(node.text);
     term = known.meanings[known.meaning_in(type)];
   }
-  if (node.kind == Node::Kind::operation) {
+  if (node.kind == SyntaxNode::Kind::operation) {
     Compiled& own = compiled(node);
     std::vector<std::uint32_t> meanings;
     for (const Word* known : own.words) meanings.push_back(known->meaning_in(type));
@@ -119,10 +119,10 @@ Term Compiler::compile(const Node& node, const EventType* type, bool is_remember
   return term;
 }
 
-void Compiler::check(const Node& node, std::string_view expression, std::string_view role) const {
-  for (const Node& operand : node.operands) check(operand, expression, role);
+void Compiler::check(const SyntaxNode& node, std::string_view expression, std::string_view role) const {
+  for (const SyntaxNode& operand : node.operands) check(operand, expression, role);
   if (meaningful_.contains(&node) || node.text == "&&" || node.text == "||" || traces_.types().empty()) return;
-  if (node.kind != Node::Kind::field) {
+  if (node.kind != SyntaxNode::Kind::field) {
     fail(expression, node.offset,
          fmt::format("'{}' cannot take these operands in any event: is one text and the other a number?", node.text),
          role);

@@ -18,9 +18,9 @@ class Compiler {
   Compiler(TraceSet traces, const kernel::State* state) : traces_{std::move(traces)}, state_{state} {}
 
   /// `type` is null for facts that have no event.
-  Term compile(const Node& node, const EventType* type);
+  Term compile(const SyntaxNode& node, const EventType* type);
   /// Throws `UsageError` for a part of `node` that made sense for no type.
-  void check(const Node& node, std::string_view expression, std::string_view role = "filter") const;
+  void check(const SyntaxNode& node, std::string_view expression, std::string_view role = "filter") const;
 
  private:
   struct Compiled {
@@ -31,15 +31,15 @@ class Compiler {
   };
 
   const Word& word(const std::string& path);
-  Compiled& compiled(const Node& node);
-  Term compile(const Node& node, const EventType* type, bool is_remembered);
-  Term compile_operation(const Node& node, const EventType* type, bool is_remembered);
+  Compiled& compiled(const SyntaxNode& node);
+  Term compile(const SyntaxNode& node, const EventType* type, bool is_remembered);
+  Term compile_operation(const SyntaxNode& node, const EventType* type, bool is_remembered);
 
   TraceSet traces_;
   const kernel::State* state_;
   std::map<std::string, Word> words_;
-  std::map<const Node*, Compiled> compiled_;
-  std::set<const Node*> meaningful_;
+  std::map<const SyntaxNode*, Compiled> compiled_;
+  std::set<const SyntaxNode*> meaningful_;
 };
 
 }  // namespace tracebraid::filter

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <set>
 #include <tracebraid/builtin.hpp>
@@ -14,30 +12,39 @@ namespace tracebraid {
 namespace filter {
 namespace {
 
-void add_conjuncts(const Node& node, std::vector<const Node*>& conjuncts) {
-  if (node.kind != Node::Kind::operation || node.text != "&&") return conjuncts.push_back(&node);
-  for (const Node& operand : node.operands) add_conjuncts(operand, conjuncts);
+using Conjuncts = std::vector<const SyntaxNode*>;
+
+void add_conjuncts(const SyntaxNode& node, Conjuncts& conjuncts) {
+  if (node.kind != SyntaxNode::Kind::operation || node.text != "&&") return conjuncts.push_back(&node);
+  for (const SyntaxNode& operand : node.operands) add_conjuncts(operand, conjuncts);
 }
 
+Conjuncts conjuncts_of(const Selection& selection) {
+  Conjuncts conjuncts;
+  for (const Selection::Condition& condition : selection.conditions) add_conjuncts(*condition.root, conjuncts);
+  return conjuncts;
+}
+
+bool reads_no_event(const SyntaxNode* node) { return mentions_only_threads_or(*node, {"cpu"}); }
+
 bool is_never_true(const Term& term) { return !term.compute && !term.constant.is_true(); }
+
+Term all_of(std::vector<Term> terms) { return terms.size() == 1 ? terms.front() : logical(false, std::move(terms)); }
 
 /// The part of a conjunction that needs state, or the part that does not, which the decode workers then decide.
 Term part_of(std::vector<Term> conjuncts, bool needs_state) {
   if (std::ranges::any_of(conjuncts, is_never_true)) return {};
   std::erase_if(conjuncts, [needs_state](const Term& term) { return term.needs_state != needs_state; });
-  return conjuncts.size() == 1 ? conjuncts.front() : logical(false, std::move(conjuncts));
+  return all_of(std::move(conjuncts));
 }
 
 class Filter final : public Hook {
  public:
   explicit Filter(Setup& setup) : state_{&setup.require<kernel::State>(kernel::Follow::nothing)} {
-    const auto globs = setup.option<std::string>(
-        "events", "", "Shell patterns, separated by commas, one of which an event's name must match");
-    const auto expression =
-        setup.option<std::string>("expression", "", "What an event must satisfy, in the syntax of LTTng's filters");
-    if (!expression.empty()) select(setup, expression);
-    if (!globs.empty()) select_names(setup, globs);
-    if (globs.empty() && expression.empty()) return;
+    const Selection& asked = setup.pass().selection;
+    if (asked.empty()) return;
+    if (!asked.conditions.empty()) select(setup, asked);
+    if (!asked.events.empty()) select_names(setup, asked.events);
 
     kernel::State::Selection selection;
     selection.without_event = [this](std::optional<unsigned> cpu, const kernel::Thread* thread) {
@@ -45,7 +52,7 @@ class Filter final : public Hook {
     };
     if (std::ranges::any_of(on_state_, &Term::needs_state)) {
       state_->follow(kernel::Follow::threads);
-      selection.is_on_threads_alone = globs.empty() && mentions_only_threads_or(root_, {"cpu"});
+      selection.is_on_threads_alone = asked.events.empty() && std::ranges::all_of(conjuncts_of(asked), reads_no_event);
       if (!selection.is_on_threads_alone) selection.with_event = std::bind_front(&Filter::holds_on_state, this);
     }
     state_->select(std::move(selection));
@@ -59,9 +66,9 @@ class Filter final : public Hook {
     return on_state_[event.type_index()]({&event, event.cpu(), thread}).is_true();
   }
 
-  void select_names(Setup& setup, const std::string& list) {
+  void select_names(Setup& setup, const std::vector<std::string>& globs) {
     std::vector<bool> chosen(setup.traces().types().size());
-    for (const std::string& glob : split(list, ",")) {
+    for (const std::string& glob : globs) {
       try {
         const Subscription matching = setup.subscribe(trimmed(glob));
         for (const EventType* type : matching.types()) chosen[type->index] = true;
@@ -73,32 +80,32 @@ class Filter final : public Hook {
     without_event_ = {};
   }
 
-  void select(Setup& setup, const std::string& expression) {
-    root_ = parse(expression);
-    std::vector<const Node*> conjuncts;
-    add_conjuncts(root_, conjuncts);
+  void select(Setup& setup, const Selection& asked) {
+    const Conjuncts conjuncts = conjuncts_of(asked);
     Compiler compiler{setup.traces(), state_};
     std::vector<Term> on_events;
-    std::set<const Node*> needing_state;
+    std::set<const SyntaxNode*> needing_state;
     for (const EventType* type : setup.traces().types()) {
       std::vector<Term> terms;
-      for (const Node* conjunct : conjuncts) {
+      for (const SyntaxNode* conjunct : conjuncts) {
         terms.push_back(compiler.compile(*conjunct, type));
         if (terms.back().needs_state) needing_state.insert(conjunct);
       }
       on_events.push_back(part_of(terms, false));
       on_state_.push_back(part_of(terms, true));
     }
-    setup.check_names([&] { compiler.check(root_, expression); });
-    without_event_ = compiler.compile(root_, nullptr);
+    for (const Selection::Condition& condition : asked.conditions)
+      setup.check_names([&] { compiler.check(*condition.root, condition.text); });
+    std::vector<Term> on_threads;
+    for (const SyntaxNode* conjunct : conjuncts) on_threads.push_back(compiler.compile(*conjunct, nullptr));
+    without_event_ = all_of(std::move(on_threads));
 
     setup.filter([&on_events](const EventType& type) -> Verdict {
       const Term& term = on_events[type.index];
       if (!term.compute) return {term.constant.is_true(), {}, false};
       return {true, [term](const Event& event) { return term({&event, event.cpu(), nullptr}).is_true(); }, false};
     });
-    const bool reads_only_state = std::ranges::all_of(
-        needing_state, [](const Node* conjunct) { return mentions_only_threads_or(*conjunct, {"cpu"}); });
+    const bool reads_only_state = std::ranges::all_of(needing_state, reads_no_event);
     setup.filter([this, reads_only_state](const EventType& type) -> Verdict {
       if (!on_state_[type.index].compute) return {};
       const auto test = [this](const Event& event) { return holds_on_state(event, state_->thread_of(event)); };
@@ -107,7 +114,6 @@ class Filter final : public Hook {
   }
 
   const kernel::State* state_;
-  Node root_;
   std::vector<Term> on_state_;  ///< By type.
   Term without_event_;
 };
@@ -116,33 +122,19 @@ class Filter final : public Hook {
 }  // namespace filter
 
 void hooks::add_filter(Registry& registry) {
-  registry.add_mergeable<filter::Filter>("filter", "Narrows what other hooks see: this is --event and --filter");
+  registry.add_selector<filter::Filter>("filter", "Narrows what other hooks see: this is --event and --filter");
 }
 
-void add_filter(Pass& pass, const std::string& expression, const std::vector<std::string>& globs) {
-  if (expression.empty() && globs.empty()) return;
-  pass.hooks.emplace_back("filter");
-  pass.options["filter.expression"] = expression;
-  pass.options["filter.events"] = fmt::to_string(fmt::join(globs, ","));
-}
-
-void check_filter_syntax(const std::string& expression) { filter::parse(expression); }
-
-std::vector<const EventType*> chosen_types(const TraceSet& traces, const std::string& expression,
-                                           const std::vector<std::string>& globs) {
-  std::vector<bool> is_named(traces.types().size(), globs.empty());
-  for (const std::string& list : globs) {
-    for (const std::string& glob : split(list, ",")) {
-      for (const EventType* type : traces.types_matching(trimmed(glob))) is_named[type->index] = true;
-    }
+std::vector<const EventType*> selected_types(const TraceSet& traces, const Selection& selection) {
+  std::vector<bool> is_named(traces.types().size(), selection.events.empty());
+  for (const std::string& glob : selection.events) {
+    for (const EventType* type : traces.types_matching(trimmed(glob))) is_named[type->index] = true;
   }
-  const filter::Node root = filter::parse(expression.empty() ? "1" : expression);
-  std::vector<const filter::Node*> conjuncts;
-  filter::add_conjuncts(root, conjuncts);
+  const filter::Conjuncts conjuncts = filter::conjuncts_of(selection);
   filter::Compiler compiler{traces, nullptr};
   std::vector<const EventType*> chosen;
   std::ranges::copy_if(traces.types(), std::back_inserter(chosen), [&](const EventType* type) {
-    const auto rules_it_out = [&](const filter::Node* node) {
+    const auto rules_it_out = [&](const SyntaxNode* node) {
       return filter::is_never_true(compiler.compile(*node, type));
     };
     return is_named[type->index] && std::ranges::none_of(conjuncts, rules_it_out);

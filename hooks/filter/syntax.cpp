@@ -35,8 +35,8 @@ class Parser {
  public:
   explicit Parser(std::string_view expression) : lexer_{expression} {}
 
-  Node parse() && {
-    Node root = binary(0);
+  SyntaxNode parse() && {
+    SyntaxNode root = binary(0);
     if (lexer_.at("=")) lexer_.fail("write == to compare");
     if (lexer_.at("+") || lexer_.at("-") || lexer_.at("*") || lexer_.at("/"))
       lexer_.fail("an expression has no arithmetic");
@@ -50,24 +50,24 @@ class Parser {
            std::ranges::find(levels[level], lexer_.peek().text) != levels[level].end();
   }
 
-  Node operation() {
-    Node node;
-    node.kind = Node::Kind::operation;
+  SyntaxNode operation() {
+    SyntaxNode node;
+    node.kind = SyntaxNode::Kind::operation;
     node.offset = lexer_.offset();
     node.text = lexer_.take().text;
     return node;
   }
 
-  Node binary(std::size_t level) {
+  SyntaxNode binary(std::size_t level) {
     return level == levels.size() ? unary() : continue_binary(level, binary(level + 1));
   }
 
-  Node continue_binary(std::size_t level, Node left) {
+  SyntaxNode continue_binary(std::size_t level, SyntaxNode left) {
     const bool is_glob_match = level == logical_levels && lexer_.rest().starts_with("=~");
     if (!is_glob_match && !at_operator(level)) return left;
     const Lexer::Level nested{lexer_};
     if (is_glob_match) return continue_binary(level, glob_match(std::move(left)));
-    Node node = operation();
+    SyntaxNode node = operation();
     node.operands.push_back(std::move(left));
     node.operands.push_back(binary(level + 1));
     // A long list of alternatives is one node, not a deep tree.
@@ -75,51 +75,51 @@ class Parser {
     return continue_binary(level, std::move(node));
   }
 
-  Node glob_match(Node left) {
-    Node node = operation();
+  SyntaxNode glob_match(SyntaxNode left) {
+    SyntaxNode node = operation();
     node.text = "=~";
     lexer_.expect("~");
     node.operands.push_back(std::move(left));
-    Node& pattern = node.operands.emplace_back();
-    pattern.kind = Node::Kind::pattern;
+    SyntaxNode& pattern = node.operands.emplace_back();
+    pattern.kind = SyntaxNode::Kind::pattern;
     pattern.offset = lexer_.offset();
     pattern.text = lexer_.string("a shell pattern in quotes");
     pattern.pieces = {pattern.text};
     return node;
   }
 
-  Node unary() {
+  SyntaxNode unary() {
     const Lexer::Level nested{lexer_};
     if (lexer_.at("!") || lexer_.at("~") || lexer_.at("-") || lexer_.at("+")) {
-      Node node = operation();
+      SyntaxNode node = operation();
       node.operands.push_back(unary());
       return node;
     }
     if (!lexer_.accept("(")) return primary();
-    Node inner = binary(0);
+    SyntaxNode inner = binary(0);
     if (lexer_.at("=")) lexer_.fail("write == to compare");
     lexer_.expect(")");
     return inner;
   }
 
-  Node primary() {
-    Node node;
+  SyntaxNode primary() {
+    SyntaxNode node;
     node.offset = lexer_.offset();
     const std::string_view text = lexer_.peek().text;
     if (lexer_.at(Token::Kind::integer)) {
       node.integer = lexer_.integer("a number");
     } else if (lexer_.at(Token::Kind::real)) {
-      node.kind = Node::Kind::real;
+      node.kind = SyntaxNode::Kind::real;
       if (std::from_chars(text.begin(), text.end(), node.real).ec != std::errc{})
         lexer_.fail("this number is out of range");
       lexer_.take();
     } else if (lexer_.at(Token::Kind::string)) {
-      node.kind = Node::Kind::pattern;
+      node.kind = SyntaxNode::Kind::pattern;
       node.pieces = split_at_stars(lexer_.take().text);
     } else if (lexer_.rest().starts_with("\u201c") || lexer_.rest().starts_with("\u2018")) {
       lexer_.fail("write strings in straight quotes, not curly ones");
     } else {
-      node.kind = Node::Kind::field;
+      node.kind = SyntaxNode::Kind::field;
       node.text = path();
     }
     return node;
@@ -154,7 +154,7 @@ void fail(std::string_view expression, std::size_t offset, const std::string& ca
                                printable(expression.substr(offset)), "^", column + 1)};
 }
 
-Node parse(std::string_view expression, std::string_view role) {
+SyntaxNode parse(std::string_view expression, std::string_view role) {
   try {
     return Parser{expression}.parse();
   } catch (const SyntaxError& error) {

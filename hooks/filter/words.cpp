@@ -163,10 +163,11 @@ void add_thread_word(Word& word, const std::string& path, const TraceSet& traces
 
 bool is_thread_word(std::string_view path) { return path == "tid" || path == "pid" || path == "comm"; }
 
-bool mentions_only_threads_or(const Node& node, std::initializer_list<std::string_view> others) {
-  if (node.kind == Node::Kind::field) return is_thread_word(node.text) || std::ranges::count(others, node.text) != 0;
+bool mentions_only_threads_or(const SyntaxNode& node, std::initializer_list<std::string_view> others) {
+  if (node.kind == SyntaxNode::Kind::field)
+    return is_thread_word(node.text) || std::ranges::count(others, node.text) != 0;
   return std::ranges::all_of(node.operands,
-                             [others](const Node& operand) { return mentions_only_threads_or(operand, others); });
+                             [others](const SyntaxNode& operand) { return mentions_only_threads_or(operand, others); });
 }
 
 Word look_up(const std::string& path, const TraceSet& traces, const kernel::State* state) {

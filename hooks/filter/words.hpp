@@ -22,7 +22,7 @@ struct Word {
 
 bool is_thread_word(std::string_view path);
 /// Whether each word of an expression is a thread word, or one of `others`.
-bool mentions_only_threads_or(const Node& node, std::initializer_list<std::string_view> others);
+bool mentions_only_threads_or(const SyntaxNode& node, std::initializer_list<std::string_view> others);
 /// Without `state`, every kernel's events are taken to have a thread.
 Word look_up(const std::string& path, const TraceSet& traces, const kernel::State* state);
 

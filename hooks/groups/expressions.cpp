@@ -12,7 +12,6 @@
 namespace tracebraid::groups {
 namespace {
 
-using filter::Node;
 using filter::Term;
 using Is = filter::Operand::Kind;
 using Types = std::span<const EventType* const>;
@@ -65,18 +64,19 @@ Term interval_number(const TraceSet& traces, Time length) {
   });
 }
 
-bool mentions_thread(const Node& node) {
-  return node.kind == Node::Kind::field ? filter::is_thread_word(node.text)
-                                        : std::ranges::any_of(node.operands, mentions_thread);
+bool mentions_thread(const SyntaxNode& node) {
+  return node.kind == SyntaxNode::Kind::field ? filter::is_thread_word(node.text)
+                                              : std::ranges::any_of(node.operands, mentions_thread);
 }
 
 /// Whether it is a field that the tracer shows in hexadecimal, or some bits of one.
-bool is_address(const Node& node, Types types) {
-  if (node.kind == Node::Kind::operation) {
+bool is_address(const SyntaxNode& node, Types types) {
+  if (node.kind == SyntaxNode::Kind::operation) {
     return (node.text == "&" || node.text == "|" || node.text == "^") &&
-           std::ranges::any_of(node.operands, [types](const Node& operand) { return is_address(operand, types); });
+           std::ranges::any_of(node.operands,
+                               [types](const SyntaxNode& operand) { return is_address(operand, types); });
   }
-  if (node.kind != Node::Kind::field || node.text == "cpu" || filter::is_thread_word(node.text)) return false;
+  if (node.kind != SyntaxNode::Kind::field || node.text == "cpu" || filter::is_thread_word(node.text)) return false;
   bool found = false;
   for (const EventType* type : types) {
     const FieldType* const field = type->find(node.text);
@@ -85,15 +85,6 @@ bool is_address(const Node& node, Types types) {
     found = true;
   }
   return found;
-}
-
-/// The types of which the pass's filter can let events through.
-std::vector<const EventType*> types_in_pass(const Setup& setup) {
-  const auto& options = setup.pass().options;
-  const auto given = [&options](const std::string& name) { return options.contains(name) ? options.at(name) : ""; };
-  const std::string globs = given("filter.events");
-  return chosen_types(setup.traces(), given("filter.expression"),
-                      globs.empty() ? std::vector<std::string>{} : std::vector{globs});
 }
 
 void compile(Expression& expression, std::string_view role, const TraceSet& traces, Types chosen,
@@ -123,7 +114,7 @@ void compile(Expression& expression, std::string_view role, const TraceSet& trac
 }
 
 Expression parsed(std::string_view text, std::string_view role) {
-  return {std::string{text}, std::make_shared<Node>(filter::parse(text, role))};
+  return {std::string{text}, std::make_shared<SyntaxNode>(filter::parse(text, role))};
 }
 
 }  // namespace
@@ -145,7 +136,7 @@ Expressions::Expressions(Setup& setup, std::string_view key_list, std::string_vi
     return !key.root || !filter::mentions_only_threads_or(*key.root, {"name", "cpu"});
   });
 
-  const auto chosen = types_in_pass(setup);
+  const auto chosen = selected_types(setup.traces(), setup.pass().selection);
   for (Expression& key : keys) setup.check_names([&] { compile(key, key_role, setup.traces(), chosen, state); });
   if (value) setup.check_names([&] { compile(*value, value_role, setup.traces(), chosen, state); });
 }

@@ -14,7 +14,7 @@ namespace tracebraid::groups {
 /// One key of `--group-by`, or the `--value`.
 struct Expression {
   std::string text;
-  std::shared_ptr<const filter::Node> root;  ///< Null for an interval of time. The terms refer to it.
+  std::shared_ptr<const SyntaxNode> root;  ///< Null for an interval of time. The terms refer to it.
   std::optional<Time> interval{};
   std::vector<filter::Term> by_type{};
   bool is_address = false;

@@ -125,7 +125,7 @@ struct Levels::Parts {
 Levels::Levels(Setup& setup, const std::vector<Gauge::Kind>& kinds, std::function<void(const Level&)> on_level)
     : parts_{std::make_unique<Parts>(Parts{setup.traces(),
                                            setup.range(),
-                                           std::ranges::count(setup.pass().hooks, "filter") != 0,
+                                           !setup.pass().selection.empty(),
                                            {setup.traces(), kinds},
                                            std::move(on_level)})} {
   static_assert(offsetof(Note, identity) + sizeof(Note::Identity) == sizeof(Note), "the name must follow the identity");

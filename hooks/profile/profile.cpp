@@ -50,8 +50,7 @@ class Profiler final : public Hook {
 
   /// A tracepoint's stacks are no profile, unless the user has chosen events by name.
   void subscribe_to_samples(Setup& setup) {
-    const auto names = setup.pass().options.find("filter.events");
-    const bool are_chosen = names != setup.pass().options.end() && !names->second.empty();
+    const bool are_chosen = !setup.pass().selection.events.empty();
     std::vector<const EventType*> types = are_chosen ? stacks_.types() : stacks_.sample_types();
     std::erase_if(types, [this](const EventType* type) { return Stacks::kind_of(*type)->is_off_cpu != is_off_cpu_; });
     kind_of_type_.resize(setup.traces().types().size());

@@ -80,25 +80,17 @@ std::vector<OpenOptions::Shift> synchronised_shifts(const TraceSet& traces, unsi
   return shifts;
 }
 
-std::string id_test(std::string_view name, const std::string& text) {
-  const std::string_view digits = trimmed(text);
-  std::int64_t id = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), id);
-  if (error != std::errc{} || end != digits.end() || id < 0)
-    throw UsageError{fmt::format("--{}: \"{}\" is not a number; --comm chooses threads by name", name, text)};
-  return fmt::format("{} == {}", name, id);
-}
-
-/// In a filter, `==` knows only the star. Both it and a glob take a backslash to quote the next character.
-std::string name_test(std::string_view glob) {
-  std::string literal;
-  for (std::size_t index = 0; index < glob.size(); ++index) {
-    const bool quotes_next = glob[index] == '\\' && index + 1 < glob.size();
-    if (quotes_next) ++index;
-    if (quotes_next || glob[index] == '"' || glob[index] == '\\') literal += '\\';
-    literal += glob[index];
+std::vector<std::uint64_t> ids_in(std::string_view option, const std::vector<std::string>& texts) {
+  std::vector<std::uint64_t> ids;
+  for (const std::string& text : texts) {
+    const std::string_view digits = trimmed(text);
+    std::int64_t id = 0;
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), id);
+    if (error != std::errc{} || end != digits.end() || id < 0)
+      throw UsageError{fmt::format("--{}: \"{}\" is not a number; --comm chooses threads by name", option, text)};
+    ids.push_back(id);
   }
-  return fmt::format("comm {} \"{}\"", glob.find_first_of("?[") == std::string_view::npos ? "==" : "=~", literal);
+  return ids;
 }
 
 /// All hooks that pair spans get the same events, so that they speak of the same spans.
@@ -150,19 +142,6 @@ void set_range(Pass& pass, const PassOptions& options, const TraceSet& traces) {
 }
 
 }  // namespace
-
-std::string filter_expression(const PassOptions& options) {
-  std::vector<std::string> tests;
-  for (const std::string& tid : options.tids) tests.push_back(id_test("tid", tid));
-  for (const std::string& pid : options.pids) tests.push_back(id_test("pid", pid));
-  for (const std::string& comm : options.comms) tests.push_back(name_test(comm));
-  if (tests.empty()) return options.filter;
-  std::string subjects = fmt::to_string(fmt::join(tests, " || "));
-  if (options.filter.empty()) return subjects;
-  // Otherwise "a) || (b" would close our parenthesis, and choose other threads too.
-  check_filter_syntax(options.filter);
-  return fmt::format("({}) && ({})", options.filter, subjects);
-}
 
 OpenOptions open_options_of(const TraceOptions& options) {
   OpenOptions open_options{.shifts = given_shifts(options),
@@ -216,7 +195,8 @@ Pass make_pass(const PassOptions& options, const TraceSet& traces, std::vector<s
   }
   if (!span_hook.empty()) set_span_options(pass, options, span_hook);
   set_range(pass, options, traces);
-  add_filter(pass, filter_expression(options), options.events);
+  add_filter(pass, options.filter, options.events);
+  add_thread_filter(pass, {ids_in("tid", options.tids), ids_in("pid", options.pids), options.comms});
   if (std::ranges::count(pass.hooks, "groups") != 0) add_grouping(pass, options.group_by, options.value);
   return pass;
 }

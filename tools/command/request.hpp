@@ -31,8 +31,6 @@ void require_time(const TraceSet& traces);
 
 /// The hooks that the options name, or else those of their plugins; possibly none. Unknown names throw `UsageError`.
 std::vector<std::string> chosen_hooks(const PassOptions& options, const Hooks& hooks);
-/// `--filter`, narrowed to the threads of `--tid`, `--pid` and `--comm`.
-std::string filter_expression(const PassOptions& options);
 /// A pass of these hooks, with the options' range, filter, limit and threads.
 /// `span_hook` gets the options' span events, and is added if there are any. Leave it empty to pass them on yourself.
 Pass make_pass(const PassOptions& options, const TraceSet& traces, std::vector<std::string> hooks,

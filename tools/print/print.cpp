@@ -47,12 +47,11 @@ class Intersection final : public Hook {
   void finish(Results& /*results*/) override {}
 };
 
-std::unique_ptr<Renderer> renderer_for(const TraceSet& traces, const PrintOptions& options,
+std::unique_ptr<Renderer> renderer_for(const TraceSet& traces, const Selection& selection, const PrintOptions& options,
                                        const Destination& destination) {
   if (options.format == "csv") {
     // A live source may yet bring the events that have the fields.
-    const auto chosen =
-        traces.is_live() ? std::vector<const EventType*>{} : chosen_types(traces, options.filter, options.events);
+    const auto chosen = traces.is_live() ? std::vector<const EventType*>{} : selected_types(traces, selection);
     return csv_renderer(traces, chosen, options, destination);
   }
   if (!options.fields.empty()) throw UsageError{"--fields chooses the columns of --format csv"};
@@ -105,7 +104,7 @@ Exit run_print(const PrintOptions& options) {
       Pass pass = make_pass(options, traces, {});
       if (options.stream_intersection) pass.hooks.emplace_back("stream-intersection");
       if (options.with_thread) pass.hooks.emplace_back("with-thread");
-      renderer = renderer_for(traces, options, destination);
+      renderer = renderer_for(traces, pass.selection, options, destination);
       pass.renderer = renderer.get();
       return pass;
     };

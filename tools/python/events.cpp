@@ -106,7 +106,8 @@ class BatchRenderer final : public Renderer {
 
 std::shared_ptr<Source> event_source(const TraceSet& traces, const tools::PassOptions& options,
                                      std::vector<std::string> fields, bool with_thread) {
-  const auto chosen = chosen_types(traces, tools::filter_expression(options), options.events);
+  const Pass asked = tools::make_pass(options, traces, {});
+  const auto chosen = selected_types(traces, asked.selection);
   auto types = std::make_shared<std::vector<TypeColumns>>(traces.types().size());
   auto source = std::make_shared<Source>(Source{own_columns(traces, with_thread), {}, options.threads});
   std::set<std::string> names;
@@ -131,8 +132,7 @@ std::shared_ptr<Source> event_source(const TraceSet& traces, const tools::PassOp
     source->schema.push_back({valid_utf8(is_own(path) ? "$payload." + path : path), column_type});
   }
 
-  source->produce = [traces, types, with_thread, asked = tools::make_pass(options, traces, {})](const Schema& schema,
-                                                                                                BatchQueue& queue) {
+  source->produce = [traces, types, with_thread, asked](const Schema& schema, BatchQueue& queue) {
     BatchRenderer renderer{schema, *types, queue};
     Registry registry = builtin_hooks();
     Pass pass = asked;

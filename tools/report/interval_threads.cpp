@@ -34,7 +34,7 @@ class IntervalThreads final : public Hook {
     const auto add_wait = [this](const kernel::Wait& wait) { waits_[intervals_.index_of(wait.end)].one.add(wait); };
     state_->on_wait(setup, add_wait);
     state_->on_preemption(setup, add_wait);
-    if (std::ranges::count(setup.pass().hooks, "filter") != 0) state_->keep_checkpoints();
+    if (!setup.pass().selection.empty()) state_->keep_checkpoints();
     setup.add_up(times_, waits_);
 
     const auto hosts = HostNames::of(setup);

@@ -47,12 +47,13 @@ TimeRange range_to_replay(const Collection& wanted, TimeRange whole) {
 }  // namespace
 
 Timeline::Timeline(const TraceSet& traces, Purpose purpose, Registry& registry, Pass& pass)
-    : traces_{traces}, origin_{traces.begin_time()}, threads_{pass.threads}, checkpoints_{traces} {
+    : traces_{traces},
+      origin_{traces.begin_time()},
+      threads_{pass.threads},
+      selection_{pass.selection},
+      checkpoints_{traces} {
   const auto option = [&pass](const char* name) { return pass.options.contains(name) ? pass.options.at(name) : ""; };
   spans_ = {option("spans.from"), option("spans.to"), option("spans.key"), option("spans.name-by")};
-  for (const auto& [name, value] : pass.options) {
-    if (name.starts_with("filter.")) filter_options_[name] = value;
-  }
 
   TimeRange& range = summary_.range;
   range.begin = std::max(origin_, pass.begin.value_or(earliest));
@@ -121,16 +122,13 @@ Results Timeline::run_over(TimeRange range, Registry registry, Pass pass, bool i
   pass.threads = threads_;
   // Without a kernel there are no checkpoints, but also no state that one would have to hold.
   if (summary_.kernel_hosts.empty()) pass.resume = range.begin;
-  if (is_filtered && !filter_options_.empty()) {
-    pass.hooks.emplace_back("filter");
-    pass.options = filter_options_;
-  }
+  if (is_filtered) pass.selection = selection_;
   return checkpoints_.replay(std::move(registry), std::move(pass));
 }
 
 void Timeline::write_outline(JsonWriter& json, std::span<const RowId> rows) const {
   json.member("begin", (range().begin - origin_).count()).member("end", (range().end - origin_).count());
-  json.member("isFiltered", !filter_options_.empty());
+  json.member("isFiltered", !selection_.empty());
   rows_.write(json, rows, origin_);
 }
 

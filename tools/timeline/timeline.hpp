@@ -51,7 +51,7 @@ class Timeline {
   Time origin_;
   unsigned threads_;
   SpanEvents spans_;
-  std::map<std::string, std::string> filter_options_;
+  Selection selection_;
   kernel::Checkpoints checkpoints_;
   Collection summary_;
   Rows rows_;

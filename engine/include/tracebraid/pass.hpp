@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <tracebraid/registry.hpp>
+#include <tracebraid/selection.hpp>
 #include <vector>
 
 #pragma GCC visibility push(default)
@@ -51,6 +52,7 @@ struct Pass {
   std::optional<std::uint64_t> limit{};          ///< Stops after this many events.
   unsigned threads = 0;                          ///< 0 uses all cores.
   std::stop_token stop{};                        ///< A request makes `run` throw `Error`.
+  Selection selection{};
   /// No hook sees what lies before this, `unfiltered` or not: for replays from a saved state.
   std::optional<Time> resume{};
   /// If not empty, only these are read.

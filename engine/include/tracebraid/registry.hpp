@@ -22,6 +22,7 @@ struct HookEntry {
   bool is_mergeable = false;
   void (*merge)(Hook& into, const Hook& from) = nullptr;  ///< Null unless the hook has a `merge` of its own.
   bool yields_name = false;
+  bool applies_selection = false;
 };
 
 struct HookDescription {
@@ -56,6 +57,13 @@ class Registry {
     add(std::move(entry));
   }
 
+  /// A mergeable hook that runs in every pass which has a `Selection`, and hides what that does not select.
+  template <class H>
+  void add_selector(std::string name, std::string summary) {
+    add_mergeable<H>(std::move(name), std::move(summary));
+    entries_.back().applies_selection = true;
+  }
+
   /// Lets a later hook take the name of any that is here now, which then becomes `builtin-NAME`. So a new built-in hook
   /// breaks nobody's own.
   void yield_names();
@@ -82,7 +90,7 @@ struct Plugin {
 };
 
 /// The top half counts changes to these headers. The sizes catch `_GLIBCXX_DEBUG` and the old string ABI.
-inline constexpr std::uint32_t plugin_abi = 7U << 16 | sizeof(std::string) << 8 | sizeof(std::vector<int>);
+inline constexpr std::uint32_t plugin_abi = 8U << 16 | sizeof(std::string) << 8 | sizeof(std::vector<int>);
 
 }  // namespace tracebraid
 

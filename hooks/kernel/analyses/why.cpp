@@ -70,7 +70,7 @@ class Why final : public Hook {
         events_{SpanEvents::from_options(setup)},
         pairing_{setup, events_, std::bind_front(&Why::add_span, this)},
         inversions_{setup} {
-    const bool has_filter = setup.pass().options.contains("filter.expression");
+    const bool has_filter = !setup.pass().selection.empty();
     if (wants_lifetime_ && !has_filter) throw UsageError{"--lifetime needs a thread; name one with --tid or --comm"};
     if (std::ranges::count(std::array{wants_lifetime_, !call_name_.empty(), !events_.from.empty()}, true) > 1)
       throw UsageError{"--lifetime, --call and --from each choose what to explain; give only one"};
