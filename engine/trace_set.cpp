@@ -176,15 +176,21 @@ bool TraceSet::is_live() const {
 }
 
 std::vector<const EventType*> TraceSet::types_matching(std::string_view glob) const {
-  std::vector<const EventType*> matching;
-  // perf writes an event's system in front of its name, and other tracers of the same kernel do not.
-  std::ranges::copy_if(types(), std::back_inserter(matching), [glob](const EventType* type) {
-    if (type->is_auxiliary) return false;
-    const std::size_t colon = type->trace->user_space ? std::string::npos : type->name.find(':');
-    return matches_glob(glob, type->name) ||
-           (colon != std::string::npos && matches_glob(glob, type->name.substr(colon + 1)));
-  });
-  return matching;
+  return types_named([glob](std::string_view name) { return matches_glob(glob, std::string{name}); });
+}
+
+std::vector<const EventType*> TraceSet::types_named(const std::function<bool(std::string_view)>& test) const {
+  std::vector<const EventType*> found;
+  std::vector<const EventType*> of_programs;
+  for (const EventType* type : types()) {
+    if (type->is_auxiliary) continue;
+    if (test(type->name)) {
+      found.push_back(type);
+    } else if (const std::string_view name = short_name(type->name); name != type->name && test(name)) {
+      (type->trace->user_space ? of_programs : found).push_back(type);
+    }
+  }
+  return found.empty() ? of_programs : found;
 }
 
 std::optional<TimeRange> TraceSet::span(const Trace& trace) const {

@@ -42,13 +42,7 @@ Term remembered(const Term& term, const kernel::State& state) {
       true);
 }
 
-/// `name == "sched_switch"` holds for perf's `sched:sched_switch` too.
-Term match_name(const EventType& type, const SyntaxNode& pattern, bool wanted) {
-  const std::string_view name = type.name;
-  const bool is_match = matches(pattern.pieces, name) ||
-                        (!type.trace->user_space && matches(pattern.pieces, name.substr(name.find(':') + 1)));
-  return {number(is_match == wanted ? 1 : 0)};
-}
+bool is_name(const SyntaxNode& node) { return node.kind == SyntaxNode::Kind::field && node.text == "name"; }
 
 }  // namespace
 
@@ -77,17 +71,29 @@ Compiler::Compiled& Compiler::compiled(const SyntaxNode& node) {
   return own;
 }
 
+/// A name means here what it means to `--event`, so that short names work.
+bool Compiler::has_name(const EventType& type, const SyntaxNode& pattern, bool is_glob) {
+  const auto [entry, is_new] = types_by_pattern_.try_emplace(&pattern);
+  if (is_new) {
+    const auto types = is_glob ? traces_.types_matching(pattern.text)
+                               : traces_.types_named(std::bind_front(matches, std::cref(pattern.pieces)));
+    entry->second.insert(types.begin(), types.end());
+  }
+  return entry->second.contains(&type);
+}
+
 Term Compiler::compile_operation(const SyntaxNode& node, const EventType* type, bool is_remembered) {
   std::vector<Term> terms;
   for (const SyntaxNode& operand : node.operands) terms.push_back(compile(operand, type, is_remembered));
   if (node.text == "&&" || node.text == "||") return logical(node.text == "||", std::move(terms));
   if (terms.size() == 1) return unary(node.text.front(), terms.front());
+  if (node.text == "=~" && type != nullptr && is_name(node.operands.front()))
+    return {number(has_name(*type, node.operands.back(), true) ? 1 : 0)};
   if (node.text == "=~") return match_glob(terms.front(), node.operands.back().text);
   for (const std::size_t side : {0U, 1U}) {
     if ((node.text != "==" && node.text != "!=") || node.operands[side].kind != SyntaxNode::Kind::pattern) continue;
-    const SyntaxNode& other = node.operands[1 - side];
-    if (type != nullptr && other.kind == SyntaxNode::Kind::field && other.text == "name")
-      return match_name(*type, node.operands[side], node.text == "==");
+    if (type != nullptr && is_name(node.operands[1 - side]))
+      return {number(has_name(*type, node.operands[side], false) == (node.text == "==") ? 1 : 0)};
     return match(terms[1 - side], node.operands[side].pieces, node.text == "==");
   }
   return binary(node.text, terms.front(), terms.back());

@@ -33,6 +33,7 @@ class Compiler {
   const Word& word(const std::string& path);
   Compiled& compiled(const SyntaxNode& node);
   Term compile(const SyntaxNode& node, const EventType* type, bool is_remembered);
+  bool has_name(const EventType& type, const SyntaxNode& pattern, bool is_glob);
   Term compile_operation(const SyntaxNode& node, const EventType* type, bool is_remembered);
 
   TraceSet traces_;
@@ -40,6 +41,7 @@ class Compiler {
   std::map<std::string, Word> words_;
   std::map<const SyntaxNode*, Compiled> compiled_;
   std::set<const SyntaxNode*> meaningful_;
+  std::map<const SyntaxNode*, std::set<const EventType*>> types_by_pattern_;
 };
 
 }  // namespace tracebraid::filter

@@ -42,7 +42,7 @@ SettingReader::Wording SettingReader::wording_of(const EventType& type) {
     return field != nullptr && field->kind == kind;
   };
   // perf writes "power:cpu_idle", and LTTng "power_cpu_idle".
-  std::string_view name = std::string_view{type.name}.substr(type.name.find(':') + 1);
+  std::string_view name = short_name(type.name);
   if (name.starts_with("power_")) name.remove_prefix(6);
   if (name == "cpu_frequency" || name == "cpu_idle") {
     if (!has("state", Kind::integer) || !has("$payload.cpu_id", Kind::integer)) return Wording::none;

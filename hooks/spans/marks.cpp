@@ -15,13 +15,10 @@ using Integer = Field<std::optional<std::int64_t>>;
 using Text = Field<std::optional<std::string_view>>;
 using namespace std::string_view_literals;
 
-std::string_view without_prefix(std::string_view name) { return name.substr(name.find(':') + 1); }
-
 Types named(const TraceSet& traces, std::initializer_list<std::string_view> names, std::string_view field = {}) {
   Types types;
   std::ranges::copy_if(traces.types(), std::back_inserter(types), [&](const EventType* type) {
-    return std::ranges::count(names, without_prefix(type->name)) != 0 &&
-           (field.empty() || type->find(field) != nullptr);
+    return std::ranges::count(names, short_name(type->name)) != 0 && (field.empty() || type->find(field) != nullptr);
   });
   return types;
 }
@@ -35,7 +32,7 @@ bool has_text(const EventType& type, std::string_view path) {
 Types markers(const TraceSet& traces) {
   Types types;
   std::ranges::copy_if(traces.types(), std::back_inserter(types), [](const EventType* type) {
-    const std::string_view name = without_prefix(type->name);
+    const std::string_view name = short_name(type->name);
     const bool is_lttngs = type->block != nullptr && name != "print" && name != "tracing_mark_write";
     return !is_lttngs && has_text(*type, "buf");
   });
@@ -66,7 +63,7 @@ Types function_entries(const TraceSet& traces) {
 
 /// "request" for `app:request_begin`.
 std::string_view span_name(std::string_view event) {
-  event = without_prefix(event);
+  event = short_name(event);
   for (const std::string_view suffix : {"_begin"sv, "_start"sv, "_entry"sv, "_enter"sv}) {
     if (event.size() > suffix.size() && event.ends_with(suffix)) return event.substr(0, event.size() - suffix.size());
   }
@@ -128,15 +125,12 @@ Mark mark_of(Mark::Kind kind, Mark::Source source) {
 
 Types chosen(Setup& setup, std::string_view option, const std::string& glob) {
   if (glob.empty()) return {};
-  Types types = setup.traces().types_matching(glob);
-  // A program's events are found without their provider too.
-  if (types.empty()) types = setup.traces().types_matching("*:" + glob);
   try {
-    if (types.empty()) setup.subscribe(glob);
+    const Subscription found = setup.subscribe(glob);
+    return {found.types().begin(), found.types().end()};
   } catch (const Error& error) {
     throw UsageError{fmt::format("--{}: {}", option, error.what())};
   }
-  return types;
 }
 
 /// A key as text, so that numbers and strings pair alike.
@@ -193,7 +187,7 @@ Types follow_chosen(Setup& setup, const SpanEvents& events, const std::function<
           const std::string name = name_of && kind != Mark::Kind::end ? (*name_of)(event) : "";
           mark.name = name;
           if (kind != Mark::Kind::end && name.empty())
-            mark.name = kind == Mark::Kind::period ? without_prefix(event.name()) : span_name(event.name());
+            mark.name = kind == Mark::Kind::period ? short_name(event.name()) : span_name(event.name());
           writer->write(event, mark);
         });
   };

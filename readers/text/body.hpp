@@ -32,7 +32,4 @@ inline bool is_marker(std::string_view text) {
   return text.size() > 2 ? text[1] == '|' && text[0] >= 'A' && text[0] <= 'Z' : text == "E" || text == "E|";
 }
 
-/// "sched_switch" for "sched:sched_switch".
-inline std::string_view without_system(std::string_view name) { return name.substr(name.find(':') + 1); }
-
 }  // namespace tracebraid::text

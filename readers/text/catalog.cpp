@@ -56,7 +56,7 @@ std::optional<Shape> Catalog::add(const Shape& shape) {
   const std::scoped_lock lock{mutex_};
   Event& event = events_[shape.event];
   const bool is_new = !event.shapes.contains(signature);
-  const bool is_of_vital_event = is_vital(without_system(shape.event));
+  const bool is_of_vital_event = is_vital(short_name(shape.event));
   event.refuses_odd_lines |= is_of_vital_event && !shape.is_odd && shape.source != Shape::from_whole_text;
   const bool may_be_damage = is_of_vital_event && shape.is_odd;
   if (shape.source == Shape::from_pairs && is_new && !may_be_damage)

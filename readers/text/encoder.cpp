@@ -61,7 +61,7 @@ Encoder::Event& Encoder::event_named(std::string_view name) {
   if (const auto known = by_name_.find(name); known != by_name_.end()) return *known->second;
   Event& event = events_.emplace_back();
   event.name = name;
-  const std::string_view plain_name = without_system(name);
+  const std::string_view plain_name = short_name(name);
   event.wordings = known_wordings(plain_name, quirks_);
   event.clue = clue_in(plain_name, dialect_);
   event.is_call = plain_name.starts_with("sys_enter_");
@@ -139,7 +139,7 @@ Encoder::KeyList& Encoder::key_list_of(Event& event, Context context, int source
   const auto wordings = event.is_call || source != Shape::from_pairs ? std::span<const Wording>{} : event.wordings;
   KeyList keys{{event.name, context, source, {}}};
   for (const Pair& pair : pairs_)
-    keys.first.fields.push_back({std::string{pair.key}, first_format(without_system(event.name), pair, wordings)});
+    keys.first.fields.push_back({std::string{pair.key}, first_format(short_name(event.name), pair, wordings)});
   keys.lacks_fields = !wordings.empty() && !has_each_field_once(pairs_, wordings);
   return event.key_lists.emplace_back(std::move(keys));
 }
@@ -225,7 +225,7 @@ std::uint8_t* Encoder::store_otherwise(Event& event, Context context, Body& body
   }
 
   // The kernel's log can quote a trace.
-  if (holds_another_line(body.payload, dialect_) && without_system(event.name) != "console") return nullptr;
+  if (holds_another_line(body.payload, dialect_) && short_name(event.name) != "console") return nullptr;
   if (!event.is_kept_as_text) {
     pairs_.clear();
     body.kind == Body::Kind::sample ? split_sample(body, origin, following) : split_payload(event, body);

@@ -109,7 +109,7 @@ void note_end(const File& file, const Outline& outline, const Chunk& last, const
 void note_unreadable_switches(const File& file, Trace& trace) {
   bool has_switches = false;
   for (const EventType& type : trace.types) {
-    if (without_system(type.name) != "sched_switch") continue;
+    if (short_name(type.name) != "sched_switch") continue;
     has_switches = true;
     const auto is_number = [&type](std::string_view path) {
       return type.find(path) != nullptr && type.find(path)->is_integral();

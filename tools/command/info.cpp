@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <tracebraid/inspect.hpp>
 #include <tracebraid/text.hpp>
 
@@ -89,7 +90,11 @@ class Census final : public Hook {
 };
 
 /// A kernel tracer declares a thousand types. Text shows those that occur, unless asked for others.
-void choose_types(Results& results, const InfoOptions& options) {
+void choose_types(Results& results, const TraceSet& traces, const InfoOptions& options) {
+  std::set<std::string_view> asked;
+  for (const std::string& glob : options.events) {
+    for (const EventType* type : traces.types_matching(glob)) asked.insert(type->name);
+  }
   const auto place = std::ranges::find(results.tables, "event_types", &Table::name);
   Table table = std::move(*place);
   results.tables.erase(place);
@@ -97,8 +102,7 @@ void choose_types(Results& results, const InfoOptions& options) {
   const bool wants_all = options.format != "text" || !options.tables.empty() || results.summary.events == 0;
   std::erase_if(table.rows, [&](const Row& row) {
     if (options.events.empty()) return !wants_all && as_number(row[3]) == 0;
-    return std::ranges::none_of(
-        options.events, [&](const std::string& glob) { return matches_glob(glob, std::get<std::string>(row[2])); });
+    return !asked.contains(std::get<std::string>(row[2]));
   });
   if (options.events.empty() && table.rows.size() < declared) {
     results.notes.push_back(fmt::format("{} more event types are declared, but do not occur; --event '*' shows them.",
@@ -117,7 +121,7 @@ Results overview(const TraceSet& traces, const InfoOptions& options) {
   describe_traces(traces, results);
   describe_tracefiles(traces, results);
   describe_losses(results);
-  choose_types(results, options);
+  choose_types(results, traces, options);
   return results;
 }
 

@@ -15,10 +15,8 @@ namespace {
 
 /// The type that `events` gives the field which pairs spans, so that the two can be joined on it.
 ColumnType type_of_key(const TraceSet& traces, const tools::PassOptions& options) {
-  auto types = traces.types_matching(options.from);
-  if (types.empty()) types = traces.types_matching("*:" + options.from);
   ValueKinds kinds;
-  for (const EventType* type : types) {
+  for (const EventType* type : traces.types_matching(options.from)) {
     const FieldType* const field = type->find(options.key);
     if (field == nullptr || !field->is_integral()) return ColumnType::text;
     kinds.large_integer = true;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -173,8 +174,11 @@ class TraceSet {
   [[nodiscard]] std::span<const Trace> traces() const;
   [[nodiscard]] std::span<const Tracefile* const> tracefiles() const;
   [[nodiscard]] std::span<const EventType* const> types() const;
-  /// The types whose names match a shell pattern.
+  /// The types whose names match a shell pattern, as `types_named` finds them.
   [[nodiscard]] std::vector<const EventType*> types_matching(std::string_view glob) const;
+  /// Those whose name passes a test, or whose `short_name` does. A program's events are found by their short names
+  /// only if nothing else is, since "sched_switch" should not also mean some program's event of that name.
+  [[nodiscard]] std::vector<const EventType*> types_named(const std::function<bool(std::string_view)>& test) const;
   /// Whether they come from a live source, so that an event or a field which they lack may yet appear.
   [[nodiscard]] bool is_live() const;
   /// Damage outside any tracefile.

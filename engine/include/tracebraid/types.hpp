@@ -101,6 +101,9 @@ struct FieldType {
 /// The groups of fields of an event, in the order in which they are stored.
 enum class Scope : std::uint8_t { block, header, common_context, context, payload };
 
+/// An event's name without what may stand in front of it: perf's "sched:", or a program's provider.
+inline std::string_view short_name(std::string_view name) { return name.substr(name.find(':') + 1); }
+
 struct EventType {
   std::string name;
   std::uint64_t id = 0;          ///< The tracer's own number for it.

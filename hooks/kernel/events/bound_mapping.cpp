@@ -66,7 +66,7 @@ std::string plain_name(const EventType& type) {
   // LTTng to 2.5 names exit_group's entry as ftrace would name the exit of "group".
   if (type.name == "sys_exit_group" || (type.name == "sys_exit" && has_packet_context(type)))
     return "syscall_entry_" + type.name.substr(4);
-  return type.name.substr(type.name.find(':') + 1);
+  return std::string{short_name(type.name)};
 }
 
 template <class Meaning>

@@ -21,7 +21,7 @@ inline std::vector<const EventType*> kernel_types(const TraceSet& traces, std::i
       const FieldType* const field = type->find(path);
       return field != nullptr && field->is_integral();
     };
-    const std::string_view name = std::string_view{type->name}.substr(type->name.find(':') + 1);
+    const std::string_view name = short_name(type->name);
     if (!type->trace->user_space && std::ranges::count(names, name) != 0 && std::ranges::all_of(numbers, has_number))
       types.push_back(type);
   }
