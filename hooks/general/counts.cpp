@@ -2,7 +2,7 @@
 #include <array>
 #include <map>
 #include <numeric>
-#include <set>
+#include <tracebraid/hosts.hpp>
 #include <vector>
 
 #include "hooks/add_hooks.hpp"
@@ -47,10 +47,7 @@ class Counts final : public Hook {
     cpus.title("Events on each CPU").order_by({"host", "cpu"}).prominence(Prominence::detail);
     for (const auto& [place, count] : by_cpu) cpus.add(place.first, place.second, count);
 
-    std::set<std::string_view> hosts;
-    for (const Trace& trace : traces_.traces()) hosts.insert(trace.host);
-    if (hosts.size() > 1) return;
-    for (Table& table : results.tables) table.remove_column("host");
+    drop_lone_host(traces_, results);
   }
 
  private:

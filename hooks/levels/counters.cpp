@@ -1,9 +1,9 @@
 #include <algorithm>
+#include <tracebraid/hosts.hpp>
 #include <tracebraid/levels.hpp>
 #include <vector>
 
 #include "hooks/add_hooks.hpp"
-#include "hooks/levels/hosts.hpp"
 
 namespace tracebraid::hooks {
 namespace {
@@ -29,7 +29,7 @@ class Counters final : public Hook {
         table.add(one.gauge->trace->host, one.gauge->name, one.gauge->pid, one.count, one.least, one.greatest,
                   one.mean());
     }
-    levels::drop_lone_host(traces_, results);
+    drop_lone_host(traces_, results);
   }
 
  private:

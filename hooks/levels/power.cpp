@@ -1,8 +1,8 @@
 #include <map>
+#include <tracebraid/hosts.hpp>
 #include <tracebraid/levels.hpp>
 
 #include "hooks/add_hooks.hpp"
-#include "hooks/levels/hosts.hpp"
 
 namespace tracebraid::hooks {
 namespace {
@@ -39,7 +39,7 @@ class Power final : public Hook {
         }
       }
     }
-    levels::drop_lone_host(traces_, results);
+    drop_lone_host(traces_, results);
   }
 
  private:

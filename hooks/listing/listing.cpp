@@ -32,10 +32,9 @@ ListCell tid_of(const Thread* thread) { return thread != nullptr ? cell(thread->
 ListCell comm_of(const Thread* thread) { return thread != nullptr ? cell(thread->comm) : ListCell{}; }
 ListCell pid_of(const Thread* thread) { return thread != nullptr ? cell(thread->pid) : ListCell{}; }
 
-bool has_several_hosts(const TraceSet& traces) {
-  const auto all = traces.traces();
-  return std::ranges::count_if(all, is_kernel_trace) > 1 ||
-         std::ranges::any_of(all, [all](const Trace& trace) { return trace.host != all.front().host; });
+/// The columns are chosen before there is a state to ask.
+bool shows_host(const TraceSet& traces) {
+  return has_several_hosts(traces) || std::ranges::count_if(traces.traces(), is_kernel_trace) > 1;
 }
 
 class Lister;
@@ -54,7 +53,7 @@ class Lister final : public Hook {
       : kind_{kind},
         state_{&setup.require<State>(Follow::nothing)},
         longer_than_{listing.longer_than.value_or(Time::min())},
-        shows_host_{has_several_hosts(setup.traces())},
+        shows_host_{shows_host(setup.traces())},
         encode_{listing.make_encoder()},
         bytes_{&setup.ordered_output(listing.consume)} {
     (this->*kind->listen)(setup);
@@ -146,7 +145,7 @@ class SpanLister final : public Hook {
  public:
   SpanLister(Setup& setup, const Listing& listing)
       : listing_{listing},
-        shows_host_{has_several_hosts(setup.traces())},
+        shows_host_{shows_host(setup.traces())},
         encode_{listing.make_encoder()},
         pairing_{setup, SpanEvents::from_options(setup), std::bind_front(&SpanLister::add, this)} {}
 
@@ -249,7 +248,7 @@ std::vector<ListColumn> list_columns(const TraceSet& traces, std::string_view ki
                                   text("comm"),
                                   number("pid")};
   std::ranges::copy(kernel::kind_named(kind).own_columns, std::back_inserter(columns));
-  if (kernel::has_several_hosts(traces)) columns.push_back(text("host"));
+  if (kernel::shows_host(traces)) columns.push_back(text("host"));
   return columns;
 }
 

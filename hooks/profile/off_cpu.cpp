@@ -100,8 +100,7 @@ const StackWeights& OffCpuWeights::finish(Results& results) {
   for (const kernel::Machine* machine : state_->machines()) {
     const auto note = [&](std::string_view text, std::uint64_t count) {
       if (count != 0)
-        results.notes.push_back(
-            fmt::format(fmt::runtime(text), kernel::on_host(*state_, *machine), format_count(count)));
+        results.notes.push_back(fmt::format(fmt::runtime(text), on_host(*state_, *machine), format_count(count)));
     };
     note(
         "Times off a CPU{} that are left out, because the switch back to a CPU was not recorded: {}. Record the whole "

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <set>
 #include <tracebraid/intervals.hpp>
 #include <tracebraid/kernel/collect.hpp>
 #include <tracebraid/kernel/finding_details.hpp>
@@ -49,13 +48,7 @@ class Spans final : public Hook {
     write_slowest(results, prominence);
     write_over_time(results);
     results.notes = pairing_.notes();
-
-    std::set<std::string_view> hosts;
-    for (const Trace& trace : traces_.traces()) hosts.insert(trace.host);
-    if (hosts.size() > 1) return;
-    for (Table& one : results.tables) {
-      if (one.column("host")) one.remove_column("host");
-    }
+    drop_lone_host(traces_, results);
   }
 
  private:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tracebraid/hosts.hpp>
 #include <tracebraid/intervals.hpp>
 #include <tracebraid/levels.hpp>
 
@@ -19,7 +20,8 @@ constexpr std::size_t most_followed_gauges = 10'000;
 class IntervalLevels final : public Hook {
  public:
   explicit IntervalLevels(Setup& setup)
-      : intervals_{setup},
+      : traces_{setup.traces()},
+        intervals_{setup},
         levels_{setup, {Gauge::Kind::frequency, Gauge::Kind::counter}, std::bind_front(&IntervalLevels::add, this)} {}
 
   // Only the first instance gets levels.
@@ -32,9 +34,8 @@ class IntervalLevels final : public Hook {
     table.order_by({"series", "interval"}).prominence(Prominence::data);
     std::size_t number = 0;
     const auto write = [&](const Series& series, const std::string& kind, const std::string& name) {
-      const std::string& host = series.gauge->trace->host;
       for (const auto& [interval, sum] : series.sums) {
-        table.add(number, interval, kind, has_several_hosts_ ? fmt::format("{} on {}", name, host) : name,
+        table.add(number, interval, kind, name + on_host(traces_, *series.gauge->trace),
                   sum.integral / static_cast<double>(sum.time.count()));
       }
       ++number;
@@ -62,10 +63,7 @@ class IntervalLevels final : public Hook {
     if (level.gauge->index >= most_followed_gauges) return;
     if (level.gauge->index >= series_.size()) series_.resize(level.gauge->index + 1);
     Series& series = series_[level.gauge->index];
-    if (std::exchange(series.gauge, level.gauge) == nullptr) {
-      if (first_host_ == nullptr) first_host_ = &level.gauge->trace->host;
-      has_several_hosts_ |= *first_host_ != level.gauge->trace->host;
-    }
+    series.gauge = level.gauge;
     series.changes += static_cast<std::uint64_t>(std::exchange(series.value, level.value) != level.value);
     intervals_.divide({level.begin, level.end}, [&](std::size_t index, Time overlap) {
       Sum& sum = series.sums.try_emplace(series.sums.end(), index)->second;
@@ -117,11 +115,10 @@ class IntervalLevels final : public Hook {
     return all;
   }
 
+  TraceSet traces_;
   Intervals intervals_;
   Levels levels_;
   std::vector<Series> series_;  ///< By `Gauge::index`.
-  const std::string* first_host_ = nullptr;
-  bool has_several_hosts_ = false;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <string>
+#include <tracebraid/hosts.hpp>
 #include <tracebraid/kernel/state.hpp>
 #include <vector>
 
@@ -127,19 +128,6 @@ void append_column(Results& results, const Column<T>& column, const std::vector<
   Table& table = results.tables.back();
   table.columns.push_back(column.info);
   for (std::size_t row = 0; row < table.rows.size(); ++row) table.rows[row].push_back(to_cell(values.at(row)));
-}
-
-/// The last step of a `finish`: with one machine, no row needs to say which.
-inline void drop_lone_host(const State& state, Results& results) {
-  if (state.machines().size() > 1) return;
-  for (Table& table : results.tables) {
-    if (std::ranges::count(table.columns, "host", &ColumnInfo::name) > 0) table.remove_column("host");
-  }
-}
-
-/// " on web-1" if there are several machines, for a finding.
-inline std::string on_host(const State& state, const Machine& machine) {
-  return state.machines().size() > 1 ? " on " + machine.host : "";
 }
 
 /// Leaves out all tables that `results` has so far, unless `recorded`. The output then says to record `events`.
