@@ -152,9 +152,10 @@ class CpuTime final : public Hook {
     // A pid that is used again is another process, which its leader tells apart. Sorting the table orders them.
     absl::flat_hash_map<std::tuple<std::uint32_t, bool, std::int64_t, const Thread*>, Process> processes;
     for (const auto& [thread, use] : entries) {
-      const bool leads = leaders.contains({thread->machine->index, thread->tid});
-      const auto pid = !thread->pid && leads ? thread->tid : thread->pid;
-      const Thread* const leader = pid ? state_->thread_at(*thread->machine, *pid, thread->born) : nullptr;
+      // A leader's own pid may be unknown, though its threads name it.
+      const bool leads = !thread->pid && leaders.contains({thread->machine->index, thread->tid});
+      const auto pid = leads ? thread->tid : thread->pid;
+      const Thread* const leader = leads ? thread : state_->leader_of(*thread);
       Process& process = processes[{thread->machine->index, pid.has_value(), pid.value_or(0), leader}];
       if (process.first == nullptr) process.first = leader != nullptr && !leader->comm.empty() ? leader : thread;
       process.time += use.time;

@@ -82,7 +82,7 @@ class InputOutput final : public Hook {
 
   /// A descriptor's number means something only in its process.
   [[nodiscard]] std::string owner_of(const Thread& thread) const {
-    const Thread* const leader = thread.pid ? state_->thread_at(*thread.machine, *thread.pid, thread.born) : nullptr;
+    const Thread* const leader = state_->leader_of(thread);
     return label_of(leader != nullptr ? *leader : thread);
   }
 

@@ -240,14 +240,10 @@ class Locks final : public Hook {
     auto operator<=>(const Place&) const = default;
   };
 
-  [[nodiscard]] const Thread* leader_of(const Thread& thread) const {
-    return thread.pid ? state_->thread_at(*thread.machine, *thread.pid, thread.born) : nullptr;
-  }
-
   [[nodiscard]] std::map<Place, SharedFutex> shared_futexes() const {
     std::map<Place, SharedFutex> all;
     for (const auto& [thread, own] : futexes_.entries()) {
-      const Thread* const leader = leader_of(*thread);
+      const Thread* const leader = state_->leader_of(*thread);
       for (const auto& [address, waits] : own) {
         SharedFutex& futex = all[{thread->machine->index, thread->pid,
                                   leader != nullptr ? std::optional{leader->index} : std::nullopt, address}];
@@ -273,7 +269,7 @@ class Locks final : public Hook {
         .needs(state_->may_have(Fact::syscall_entry) && state_->may_have(Fact::syscall_exit), syscall_events);
     std::uint64_t most_contended_ns = 0;
     for (const auto& [place, futex] : shared_futexes()) {
-      const Thread* const leader = leader_of(*futex.first_waiter);
+      const Thread* const leader = state_->leader_of(*futex.first_waiter);
       const Thread& owner = leader != nullptr && !leader->comm.empty() ? *leader : *futex.first_waiter;
       const Thread* const waker = futex.commonest_waker().thread;
       table.add(owner.machine->host, place.pid, owner.comm, place.address, futex.waiters.size(),

@@ -66,6 +66,8 @@ const Thread* State::thread_at(const Machine& machine, std::int64_t tid, Time ti
   return asked().threads.registry.holder(machine.index, tid, time);
 }
 
+const Thread* State::leader_of(const Thread& thread) const { return asked().threads.registry.leader_of(thread); }
+
 std::uint64_t State::identity_changes() const { return asked().threads.identity_changes; }
 
 const std::uint64_t* State::thread_changes(const EventType& type) const {

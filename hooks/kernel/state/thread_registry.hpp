@@ -49,6 +49,10 @@ class ThreadRegistry {
         std::ranges::partition_point(found->second, [&](ThreadId id) { return entries_[id].thread->born <= time; });
     return later == found->second.begin() ? nullptr : entries_[*std::prev(later)].thread;
   }
+  /// Whoever held the thread's pid when the thread was born. That tells its process from a later one with the same pid.
+  [[nodiscard]] const Thread* leader_of(const Thread& thread) const {
+    return thread.pid ? holder(thread.machine->index, *thread.pid, thread.born) : nullptr;
+  }
   [[nodiscard]] const absl::flat_hash_map<std::int64_t, Holders>& holders(std::uint32_t machine) const {
     return holders_[machine];
   }

@@ -115,8 +115,7 @@ Checkpoint Tracker::checkpoint(Time time, std::shared_ptr<const Revivals> reviva
     if (task.thread == none) continue;
     needed.insert(needed.end(), {task.thread, task.waker.thread});
     // Tables name a process after its leader, which may be dead.
-    const Thread& thread = threads[task];
-    const Thread* const leader = threads.registry.holder(task.machine, thread.pid.value_or(0), thread.born);
+    const Thread* const leader = threads.registry.leader_of(threads[task]);
     if (leader != nullptr) needed.push_back(leader->index);
   }
   for (const MachineState& machine : state.machines) {

@@ -99,6 +99,8 @@ class State final : public StateHook {
   [[nodiscard]] const Thread* thread(const Machine& machine, std::int64_t tid) const;
   /// Its holder at an earlier time, or null.
   [[nodiscard]] const Thread* thread_at(const Machine& machine, std::int64_t tid, Time time) const;
+  /// The first thread of its process, which may be dead. Null if the trace does not tell.
+  [[nodiscard]] const Thread* leader_of(const Thread& thread) const;
   /// A number that changes whenever the name or the process of any thread does.
   [[nodiscard]] std::uint64_t identity_changes() const;
   /// The same, but also whenever `thread_of` comes to give another thread for a CPU's events of this type.
