@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <tracebraid/inspect.hpp>
+#include <tracebraid/internal/measuring.hpp>
 
 #include "bench/suite.hpp"
 #include "engine/hooks/router.hpp"
@@ -22,10 +22,11 @@ void add_by_threads(const std::string& name, const LazyTraces& traces,
 void add_pass(const std::string& name, const LazyTraces& traces, const std::vector<std::string>& hooks) {
   add_by_threads("pass/" + name, traces,
                  [traces, hooks, registry = tb::builtin_hooks()](benchmark::State& state, unsigned threads) {
+                   const tb::Pass pass{.hooks = hooks, .threads = threads};
+                   if (threads == 1) return void(tb::run(traces(), registry, pass));
                    tb::PassProfile profile;
-                   tb::run(traces(), registry,
-                           {.hooks = hooks, .threads = threads, .profile = threads > 1 ? &profile : nullptr});
-                   if (threads > 1) state.counters["serial_share"] = profile.serial_share();
+                   tb::run_measured(traces(), registry, pass, profile);
+                   state.counters["serial_share"] = profile.serial_share();
                  });
 }
 

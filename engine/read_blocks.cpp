@@ -3,7 +3,7 @@
 #include <tbb/task_arena.h>
 
 #include <atomic>
-#include <tracebraid/inspect.hpp>
+#include <tracebraid/internal/measuring.hpp>
 
 #include "engine/support/buffer.hpp"
 #include "engine/support/file.hpp"

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <tracebraid/state_hook.hpp>
+#include <tracebraid/internal/state_hook.hpp>
 #include <utility>
 #include <vector>
 

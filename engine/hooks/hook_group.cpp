@@ -18,6 +18,8 @@ void detail::rethrow_for_hook(const std::string& hook, const Event* event) {
     throw;
   } catch (const HookError&) {
     throw;
+  } catch (const OutputError&) {
+    throw;
   } catch (const UsageError&) {
     throw;
   } catch (const std::exception& error) {
@@ -53,7 +55,7 @@ void HookGroup::add(const HookEntry& entry) {
       found != instances_.end() ? **found : build({entry.name, entry.type, entry.is_mergeable}, entry.make);
   instance.entry = &entry;
   // Or its tables would silently hold one worker's share.
-  if (entry.is_mergeable && entry.merge == nullptr && instance.members.empty() && !instance.has_side_effects) {
+  if (entry.is_mergeable && instance.members.empty() && !instance.has_side_effects) {
     throw HookError{fmt::format(
         "hook \"{}\": a mergeable hook must give what it collects to setup.add_up, or have a merge function",
         entry.name)};
@@ -109,7 +111,6 @@ void HookGroup::merge(const HookGroup& other) {
       if (into.members.size() != from.members.size()) throw Error{"its instances gave different members to add_up"};
       for (std::size_t member = 0; member < into.members.size(); ++member)
         into.members[member].add(into.members[member].address, from.members[member].address);
-      if (into.entry != nullptr && into.entry->merge != nullptr) into.entry->merge(*into.hook, *from.hook);
     });
   }
 }

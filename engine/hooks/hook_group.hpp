@@ -1,12 +1,11 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
+#include <tracebraid/internal/state_hook.hpp>
 #include <tracebraid/pass.hpp>
-#include <tracebraid/state_hook.hpp>
 #include <typeindex>
 #include <vector>
 
@@ -40,7 +39,9 @@ class HookGroup {
     std::unique_ptr<Hook> hook{};
     bool needs_merged_stream = false;  ///< It follows or requires state, or has ordered output.
     bool has_side_effects = false;     ///< It filters or has ordered output, so it may well have nothing to merge.
+    bool may_stop = false;
     std::vector<Member> members{};
+    std::vector<std::shared_ptr<void>> kept{};  ///< What `Setup::keep` has made.
   };
   struct Subscribed {
     const Instance* owner;
@@ -62,9 +63,8 @@ class HookGroup {
   };
   struct Output {
     const Instance* owner;
-    std::function<void(std::string_view)> consume;
+    std::unique_ptr<detail::Output> chunks;
     std::function<void()> flush;
-    std::string bytes{};
   };
   struct Giver {
     const Instance* owner;
@@ -83,7 +83,7 @@ class HookGroup {
     std::vector<GapListener> gap_listeners;
     std::vector<Option> options;
     std::vector<Filter> filters;
-    std::deque<Output> outputs;
+    std::vector<Output> outputs;
     std::vector<Giver> givers;
     std::vector<std::string> notes;  ///< On names that a live source has not brought so far.
     std::shared_ptr<bool> stop;      ///< Null unless a hook may end the pass.
@@ -111,6 +111,7 @@ class HookGroup {
 
   [[nodiscard]] Requests& requests() { return requests_; }
   [[nodiscard]] const Requests& requests() const { return requests_; }
+  [[nodiscard]] std::span<const std::unique_ptr<Instance>> instances() const { return instances_; }
   /// Those that follow any event.
   [[nodiscard]] std::span<StateHook* const> state_hooks() const { return state_hooks_; }
   /// Whether any hook requires state. This is known before `connect`.

@@ -19,10 +19,6 @@ class Router {
 
   /// Whether any callback takes the events of a `Record::route`.
   [[nodiscard]] bool wants(std::uint32_t route) const { return routes_[route] != 0; }
-  /// The same, leaving out those that need only what a scan picks.
-  [[nodiscard]] bool wants_all_of(std::uint32_t route) const {
-    return !std::ranges::all_of(lists_[routes_[route]].calls, &HookGroup::Subscribed::only_picked);
-  }
   [[nodiscard]] bool wants_every_type() const { return wants_every_type_; }
   [[nodiscard]] bool empty() const { return subscription_count_ == 0; }
 

@@ -54,7 +54,7 @@ Subscription Setup::subscribe(std::string_view glob) {
 
 Subscription Setup::subscribe(std::vector<const EventType*> types) { return {*context_, std::move(types)}; }
 
-void Setup::check_names(const std::function<void()>& check) {
+void Setup::check_names(const std::function<void()>& check) const {
   try {
     check();
   } catch (const Error& error) {
@@ -85,7 +85,7 @@ void Setup::on_gap(std::function<void(const Gap&)> function) {
   context_->requests().gap_listeners.push_back({&context_->instance(), std::move(function)});
 }
 
-std::string Setup::text_option(std::string_view name, const std::string& fallback, std::string_view help) {
+std::string Setup::text_option(std::string_view name, const std::string& fallback, std::string_view help) const {
   const auto& given = pass().options;
   const auto found = given.find(fmt::format("{}.{}", context_->name(), name));
   std::string value = found == given.end() ? fallback : found->second;
@@ -94,7 +94,7 @@ std::string Setup::text_option(std::string_view name, const std::string& fallbac
 }
 
 std::int64_t Setup::integer_option(std::string_view name, std::int64_t fallback, std::string_view help,
-                                   std::int64_t least, std::int64_t most) {
+                                   std::int64_t least, std::int64_t most) const {
   const std::string text = text_option(name, std::to_string(fallback), help);
   std::int64_t value = 0;
   if (!parse_number(text, value) || value < least || value > most) {
@@ -103,21 +103,21 @@ std::int64_t Setup::integer_option(std::string_view name, std::int64_t fallback,
   return value;
 }
 
-bool Setup::typed_option(std::string_view name, bool fallback, std::string_view help) {
+bool Setup::typed_option(std::string_view name, bool fallback, std::string_view help) const {
   const std::string text = text_option(name, fallback ? "true" : "false", help);
   if (text == "true" || text == "yes" || text == "on" || text == "1") return true;
   if (text == "false" || text == "no" || text == "off" || text == "0") return false;
   refuse(*context_, name, text, "true or false");
 }
 
-double Setup::typed_option(std::string_view name, double fallback, std::string_view help) {
+double Setup::typed_option(std::string_view name, double fallback, std::string_view help) const {
   const std::string text = text_option(name, fmt::format("{}", fallback), help);
   double value = 0;
   if (!parse_number(text, value)) refuse(*context_, name, text, "a number");
   return value;
 }
 
-Time Setup::typed_option(std::string_view name, Time fallback, std::string_view help) {
+Time Setup::typed_option(std::string_view name, Time fallback, std::string_view help) const {
   const std::string text = text_option(name, fmt::format("{}ns", fallback.count()), help);
   const auto value = parse_duration(text);
   if (!value) refuse(*context_, name, text, "a duration such as 1.5ms");
@@ -134,7 +134,7 @@ Subscription Setup::subscribe(std::vector<const EventType*> types, Priority prio
   return subscription;
 }
 
-Hook& Setup::find_or_make(const std::type_info& type, std::unique_ptr<Hook> (*make)(OrderedSetup&)) {
+Hook& Setup::find_or_make(const std::type_info& type, std::unique_ptr<Hook> (*make)(OrderedSetup&)) const {
   return context_->require(type, make);
 }
 
@@ -142,17 +142,17 @@ void Setup::add_member(void* member, void (*add)(void* into, const void* from)) 
   context_->instance().members.push_back({member, add});
 }
 
-std::shared_ptr<void>& Setup::shared_object(const std::type_info& type) {
+std::shared_ptr<void>& Setup::shared_object(const std::type_info& type) const {
   return context_->inputs().shared_objects[type];
 }
 
-std::string& Setup::ordered_output(std::function<void(std::string_view)> consume, std::function<void()> flush) {
+void Setup::keep_alive(std::shared_ptr<void> object) { context_->instance().kept.push_back(std::move(object)); }
+
+void Setup::add_output(std::unique_ptr<detail::Output> output, std::function<void()> flush) {
   HookGroup::Instance& instance = context_->instance();
   instance.needs_merged_stream = true;
   instance.has_side_effects = true;
-  return context_->requests()
-      .outputs.emplace_back(HookGroup::Output{&instance, std::move(consume), std::move(flush)})
-      .bytes;
+  context_->requests().outputs.push_back({&instance, std::move(output), std::move(flush)});
 }
 
 void Setup::filter(const std::function<Verdict(const EventType&)>& judge) {
@@ -167,11 +167,11 @@ void Setup::filter(const std::function<Verdict(const EventType&)>& judge) {
   context_->requests().filters.push_back({&instance, std::move(verdicts)});
 }
 
-bool OrderedSetup::serves_ordered_hooks() const { return context().is_ordered(); }
+bool StateHook::serves_ordered_hooks(const Setup& setup) { return setup.context().is_ordered(); }
 
-bool OrderedSetup::uses_stream(std::string_view hook) const {
+bool StateHook::uses_stream(const Setup& setup, std::string_view hook) {
   const auto is_its_own = [hook](const auto& request) { return request.owner->name == hook; };
-  const HookGroup::Requests& requests = context().requests();
+  const HookGroup::Requests& requests = setup.context().requests();
   return std::ranges::any_of(requests.subscriptions, is_its_own) ||
          std::ranges::any_of(requests.gap_listeners, is_its_own) || std::ranges::any_of(requests.outputs, is_its_own);
 }
@@ -179,6 +179,7 @@ bool OrderedSetup::uses_stream(std::string_view hook) const {
 std::function<void()> OrderedSetup::stopper() {
   auto& stop = context().requests().stop;
   if (!stop) stop = std::make_shared<bool>(false);
+  context().instance().may_stop = true;
   return [stop] { *stop = true; };
 }
 

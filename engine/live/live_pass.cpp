@@ -57,9 +57,10 @@ struct LivePass::Parts {
   /// They can be printed, but no longer take their place in the state.
   void take_late_events(const TraceSet& late) {
     late_events += run(late, {}, {.end = range.end}).summary.events;
+    if (!options.delivers_late_events) return;
     Pass pass = make_pass(late);
     pass.end = range.end;
-    if (pass.renderer != nullptr && !pass.limit) run(late, *registry, pass);
+    if (!pass.limit) run(late, *registry, pass);
   }
 
   [[nodiscard]] Time next_end() const {

@@ -29,7 +29,7 @@ std::vector<std::uint32_t> with_kept_routes(std::span<const std::uint32_t> picke
 
 }  // namespace
 
-void BlockScans::add(const HookGroup& group, std::span<const HookGroup* const> others) {
+void BlockScans::add(const HookGroup& group, std::span<const std::unique_ptr<HookGroup>> others) {
   const auto& subscriptions = group.requests().subscriptions;
   for (std::size_t index = 0; index < group.state_hooks().size(); ++index) {
     StateHook* const hook = group.state_hooks()[index];
@@ -38,7 +38,7 @@ void BlockScans::add(const HookGroup& group, std::span<const HookGroup* const> o
     });
     if (picking == subscriptions.end()) continue;
     hook->rows_slot_ = hooks_.size();
-    for (const HookGroup* other : others) other->state_hooks()[index]->rows_slot_ = hooks_.size();
+    for (const auto& other : others) other->state_hooks()[index]->rows_slot_ = hooks_.size();
     hooks_.push_back({hook, &picking->owner->name});
   }
 }

@@ -12,7 +12,7 @@ namespace tracebraid {
 class BlockScans {
  public:
   /// The instances in `others` follow the rows that those in `group` make.
-  void add(const HookGroup& group, std::span<const HookGroup* const> others);
+  void add(const HookGroup& group, std::span<const std::unique_ptr<HookGroup>> others);
   [[nodiscard]] bool empty() const { return hooks_.empty(); }
 
   void run(Block& block, std::span<const Gap> gaps) const;

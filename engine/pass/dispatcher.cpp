@@ -15,18 +15,14 @@ std::vector<const HookGroup::Subscribed*> subscriptions_of(const HookGroup& hook
 
 }  // namespace
 
-Dispatcher::Dispatcher(HookGroup& hooks, const PassInputs& inputs, bool takes_all_hooks, bool selects)
-    : hooks_{&hooks},
-      pass_{inputs.pass},
-      takes_all_hooks_{takes_all_hooks},
-      selects_{selects},
-      router_{subscriptions_of(hooks, takes_all_hooks), inputs.traces->types().size()} {
+Dispatcher::Dispatcher(HookGroup& hooks, const TraceSet& traces, Role role)
+    : hooks_{&hooks}, role_{role}, router_{subscriptions_of(hooks, role.takes_all_hooks), traces.types().size()} {
   for (const HookGroup::Filter& filter : hooks.requests().filters) {
     if (std::ranges::any_of(filter.verdicts, &Verdict::needs_order)) filters_.push_back(&filter);
   }
-  if (!selects) return;
-  answers_.resize(inputs.traces->tracefiles().size());
-  counters_.resize(inputs.traces->types().size());
+  if (!role.selects) return;
+  answers_.resize(traces.tracefiles().size());
+  counters_.resize(traces.types().size());
   if (filters_.size() == 1) std::ranges::transform(filters_.front()->verdicts, counters_.begin(), &Verdict::changes);
 }
 
@@ -54,33 +50,44 @@ void Dispatcher::advance(const MergedWindow& merged) {
 void Dispatcher::deliver_gap(const Gap& gap) const {
   for (StateHook* state : hooks_->state_hooks()) state->follow_gap(gap, true);
   for (const HookGroup::GapListener& listener : hooks_->requests().gap_listeners) {
-    if (takes(*listener.owner)) detail::as_hook(listener.owner->name, [&] { listener.function(gap); });
+    if (role_.takes_all_hooks || listener.owner->needs_merged_stream)
+      detail::as_hook(listener.owner->name, [&] { listener.function(gap); });
   }
 }
 
 void Dispatcher::deliver(MergedWindow& merged) {
-  if (selects_) merged.summary.emplace();
+  if (role_.selects) merged.summary.emplace();
   for (const MergedWindow::Part& part : merged.parts) {
     if (stopped_at_) break;
     for (const Gap& gap : part.gaps) deliver_gap(gap);
     if (part.events.empty()) continue;
-    for (StateHook* state : hooks_->state_hooks()) state->before_replay(part.events);
-    if (selects_) {
+    for (StateHook* state : hooks_->state_hooks()) state->before_delivery(part.events);
+    if (role_.selects) {
       select_and_deliver(part.events, merged);
       // Rows may still wait in the state, and their blocks go with this window.
       if (stopped_at_) end_state(*stopped_at_, true);
     } else {
-      router_.deliver(part.events, all_wanted_);
+      router_.deliver(part.events, role_.wants_all_events);
     }
   }
-  auto& outputs = hooks_->requests().outputs;
-  if (outputs.empty()) return;
   flush_outputs();
-  merged.outputs.resize(outputs.size());
-  for (std::size_t index = 0; index < outputs.size(); ++index) {
-    merged.outputs[index].clear();
-    std::swap(outputs[index].bytes, outputs[index].consume ? merged.outputs[index] : merged.rendered);
-  }
+}
+
+void Dispatcher::put_output_in(MergedWindow& merged) const {
+  const auto& outputs = hooks_->requests().outputs;
+  merged.chunks.resize(outputs.size());
+  for (std::size_t index = 0; index < outputs.size(); ++index) outputs[index].chunks->move_to(merged.chunks[index]);
+}
+
+void Dispatcher::consume_output(const MergedWindow& merged) const {
+  auto chunk = merged.chunks.begin();
+  for (const HookGroup::Output& output : hooks_->requests().outputs)
+    detail::as_hook(output.owner->name, [&] { output.chunks->consume(chunk++->get()); });
+}
+
+void Dispatcher::consume_own_output() const {
+  for (const HookGroup::Output& output : hooks_->requests().outputs)
+    detail::as_hook(output.owner->name, [&] { output.chunks->consume_own(); });
 }
 
 bool Dispatcher::passes(const Event& event) const {
@@ -106,20 +113,19 @@ inline bool Dispatcher::passes_or_passed(const Event& event) {
 
 void Dispatcher::select_and_deliver(std::span<const Event> events, MergedWindow& merged) {
   const bool* const stop = hooks_->requests().stop.get();
-  if (pass_->limit == 0U) stopped_at_ = events.front().time();
+  if (role_.limit == 0U) stopped_at_ = events.front().time();
   for (const Event& event : stopped_at_ ? events.first(0) : events) {
     if (event.is_selected() && !passes_or_passed(event)) {
-      if (!router_.wants(event.place.route)) continue;
+      if (!router_.wants(event.place.route | Record::hidden)) continue;
       router_.deliver_rejected(event);
     } else {
       if (router_.wants(event.place.route)) router_.deliver({&event, 1}, false);
       if (event.is_selected()) {
         ++selected_count_;
         merged.summary->add({1, 0, TimeRange{event.time(), event.time()}});
-        if (pass_->renderer != nullptr) merged.selected.push_back(event);
       }
     }
-    if (pass_->limit == selected_count_ || (stop != nullptr && *stop)) {
+    if (role_.limit == selected_count_ || (stop != nullptr && *stop)) {
       stopped_at_ = event.time();
       return;
     }

@@ -10,16 +10,14 @@ namespace tracebraid {
 /// Gives merged windows to one group's hooks: the ordered ones, or one worker's that need the merged stream.
 class Dispatcher {
  public:
-  /// `takes_all_hooks` is false where the hooks that need no order get blocks instead. If it `selects`, it decides
-  /// which events count, by the pass's limit and by the filters that read state.
-  Dispatcher(HookGroup& hooks, const PassInputs& inputs, bool takes_all_hooks, bool selects);
+  struct Role {
+    bool takes_all_hooks = false;   ///< False where the hooks that need no order get blocks instead.
+    bool selects = false;           ///< It decides which events count, by the limit and by the filters that read state.
+    bool wants_all_events = false;  ///< Some callback takes each event of every window.
+    std::optional<std::uint64_t> limit{};
+  };
 
-  [[nodiscard]] const Router& router() const { return router_; }
-  [[nodiscard]] bool takes(const HookGroup::Instance& hook) const {
-    return takes_all_hooks_ || hook.needs_merged_stream;
-  }
-  /// Promises that `Router::wants` holds for every event of every window.
-  void expect_only_wanted_events() { all_wanted_ = true; }
+  Dispatcher(HookGroup& hooks, const TraceSet& traces, Role role);
 
   /// Notes which events other workers need to advance over the window. It may run beside the other calls.
   void thin(MergedWindow& merged) const;
@@ -27,6 +25,11 @@ class Dispatcher {
   void advance(const MergedWindow& merged);
   /// Stops short if the limit is reached or a hook says so.
   void deliver(MergedWindow& merged);
+  /// Moves the ordered output that `deliver` has made into the window.
+  void put_output_in(MergedWindow& merged) const;
+  /// Consumes what any worker has put there. It may run beside the other calls.
+  void consume_output(const MergedWindow& merged) const;
+  void consume_own_output() const;
   /// The stream has ended at `time`. `reports` holds for just one worker.
   void end(Time time, bool reports);
 
@@ -49,10 +52,7 @@ class Dispatcher {
   [[nodiscard]] bool passes_or_passed(const Event& event);
 
   HookGroup* hooks_;
-  const Pass* pass_;
-  bool takes_all_hooks_;
-  bool selects_;
-  bool all_wanted_ = false;
+  Role role_;
   Router router_;
   std::vector<const HookGroup::Filter*> filters_;  ///< Those with tests that read state.
   std::vector<const std::uint64_t*> counters_;     ///< By type: `Verdict::changes`, if there is just one such filter.

@@ -9,9 +9,6 @@ void MergedWindow::merge(WindowMerger& merger) {
   kept.clear();
   kept_ends.clear();
   summary.reset();
-  selected.clear();
-  rendered_events = {};
-  rendered.clear();
   merger.merge(window, events);
 
   // A gap comes before the first event at or after its beginning.

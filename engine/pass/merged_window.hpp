@@ -1,8 +1,8 @@
 #pragma once
 
 #include <exception>
+#include <memory>
 #include <span>
-#include <string>
 #include <tracebraid/results.hpp>
 #include <vector>
 
@@ -29,11 +29,8 @@ struct MergedWindow {
   std::vector<Event> kept;             ///< What thinning kept, for one part and state hook after the other.
   std::vector<std::size_t> kept_ends;  ///< Where each of those ends.
 
-  std::optional<Summary> summary;    ///< If only state could tell which events count.
-  std::vector<Event> selected;       ///< For the renderer, if that must not see all.
-  std::vector<std::string> outputs;  ///< What the hooks wrote to each `ordered_output`.
-  std::span<const Event> rendered_events;
-  std::string rendered;
+  std::optional<Summary> summary;             ///< If only state could tell which events count.
+  std::vector<std::shared_ptr<void>> chunks;  ///< What a replica added to each `ordered_output`.
   std::exception_ptr failure;
 };
 

@@ -21,31 +21,30 @@ std::exception_ptr failure_of(const Action& action) {
 }
 
 /// Where scans pick few events, one window holds on to many blocks. Decoding must go on while each replica is at one.
-std::uint64_t least_allowance_bytes(const Plan& plan, unsigned threads) {
+std::uint64_t least_allowance_bytes(const Plan& plan) {
   constexpr std::size_t on_their_way = 3;
-  const bool waits_for_windows = threads > 1 && plan.has_scans();
-  return waits_for_windows ? (plan.replica_count() + on_their_way) * BlockMerger::usual_bytes_between_cuts : 0;
+  const bool waits_for_windows = plan.threads > 1 && plan.has_scans;
+  return waits_for_windows ? (plan.replicas + on_their_way) * BlockMerger::usual_bytes_between_cuts : 0;
 }
 
 }  // namespace
 
-Pipeline::Pipeline(Plan& plan, Arena& arena, unsigned threads)
-    : plan_{&plan},
-      threads_{threads},
+Pipeline::Pipeline(const Plan& plan, const PassHooks& hooks, WindowStages& window_stages, Arena& arena)
+    : traces_{&hooks.traces()},
+      pass_{&hooks.pass()},
+      block_stage_{plan, hooks},
+      window_stages_{&window_stages},
+      threads_{plan.threads},
       arena_{&arena},
-      needed_{plan.needed_blocks()},
-      files_{needed_},
-      merger_{plan.traces(), needed_, plan.pass().resume.value_or(earliest)},
-      gaps_{plan.traces(),
-            plan.tracefiles(),
-            plan.listens_for_gaps(),
-            {plan.gaps_begin(), plan.pass().end.value_or(latest)}},
-      schedule_{plan.traces(), needed_, threads, least_allowance_bytes(plan, threads)},
+      files_{plan.blocks},
+      merger_{*traces_, plan.blocks, pass_->resume.value_or(earliest)},
+      gaps_{*traces_, plan.tracefiles, plan.follows_gaps, {plan.gaps_begin, plan.range.end}},
+      schedule_{*traces_, plan.blocks, threads_, least_allowance_bytes(plan)},
       demand_{merger_.wanted()},
-      replicas_(plan.replica_count()),
-      idle_workers_(threads) {
+      replicas_(plan.replicas),
+      idle_workers_(threads_) {
   std::iota(idle_workers_.rbegin(), idle_workers_.rend(), 0);
-  while (window_mergers_.size() < threads) window_mergers_.emplace_back(arena_);
+  while (window_mergers_.size() < threads_) window_mergers_.emplace_back(arena_);
 }
 
 Summary Pipeline::run(PassProfile& profile) {
@@ -59,10 +58,10 @@ Summary Pipeline::run(PassProfile& profile) {
   profile.decode += profile_.decode;
   profile.cut += profile_.cut;
   profile.merge += profile_.merge;
-  // With one replica for several threads, replays cannot overlap.
-  (replicas_.size() == 1 && threads_ > 1 ? profile.dispatch : profile.replay) += profile_.replay;
+  // With one replica for several threads, deliveries cannot overlap.
+  (replicas_.size() == 1 && threads_ > 1 ? profile.dispatch : profile.deliver) += profile_.deliver;
   profile.dispatch += profile_.dispatch;
-  // Each replica advances over the windows that the others replay. With many replicas, that is nearly all windows.
+  // Each replica advances over the windows that the others get. With many replicas, that is nearly all windows.
   if (windows_advanced_ != 0)
     profile.advance +=
         profile_.advance * static_cast<std::int64_t>(first_number_) / static_cast<std::int64_t>(windows_advanced_);
@@ -76,11 +75,11 @@ void Pipeline::work(WorkerPool& pool) {
   idle_workers_.pop_back();
   try {
     for (Job job = next_job(); job != Job::none; job = next_job()) {
-      if (plan_->pass().stop.stop_requested()) throw Error{"the pass was interrupted"};
+      if (pass_->stop.stop_requested()) throw Error{"the pass was interrupted"};
       if (job == Job::decode) decode(lock, pool, worker);
       if (job == Job::cut) cut(lock, pool);
       if (job == Job::merge) merge(lock, pool, worker);
-      if (job == Job::replay) replay(lock, pool, worker);
+      if (job == Job::deliver) deliver(lock, pool, worker);
       if (job == Job::catch_up) catch_up(lock, pool);
       if (job == Job::dispatch) dispatch(lock, pool);
       give_back_windows(lock);
@@ -108,8 +107,8 @@ std::optional<std::size_t> Pipeline::lagging_replica() const {
 Pipeline::Job Pipeline::next_job() {
   if (ended_) return Job::none;
   if (!dispatching_ && is_at(next_to_dispatch_, Stage::complete)) return Job::dispatch;
-  if (replay_failed_) return Job::none;
-  if (is_at(next_to_replay_, Stage::merged) && !std::ranges::all_of(replicas_, &Replica::busy)) return Job::replay;
+  if (delivery_failed_) return Job::none;
+  if (is_at(next_to_deliver_, Stage::merged) && !std::ranges::all_of(replicas_, &Replica::busy)) return Job::deliver;
 
   const bool may_cut = !cutting_ && !is_all_cut_ && !later_failure_ && unmerged_.size() < threads_;
   if (may_cut && (!demand_.wanted || schedule_.has_arrived(*demand_.wanted))) return Job::cut;
@@ -140,12 +139,12 @@ void Pipeline::decode(Lock& lock, WorkerPool& pool, unsigned worker) {
   BlockSchedule::Arrival& arrival = schedule_.begin(turn);
   profile_.decode += unlocked(lock, pool, [&] {
     arrival.failure = failure_of([&] {
-      const Tracefile& tracefile = *plan_->traces().tracefiles()[turn.rank];
+      const Tracefile& tracefile = *traces_->tracefiles()[turn.rank];
       auto block = blocks_.take(tracefile.blocks[turn.number].size_bytes, worker);
       block->open_file = files_.of(tracefile, turn.number);
-      block->load(plan_->traces(), tracefile, turn.number);
+      block->load(*traces_, tracefile, turn.number);
       arrival.decoded = Decoded::of(*block);
-      arrival.summary = plan_->filter_block(*block, arrival.decoded.gaps, worker);
+      arrival.summary = block_stage_.run(*block, arrival.decoded.gaps, worker);
       block->set_marks();
       if (!block->records.empty()) arrival.decoded.block = std::move(block);
     });
@@ -172,7 +171,7 @@ void Pipeline::cut(Lock& lock, WorkerPool& pool) {
       windows.push_back({std::make_shared<ReadyEvents>(), nullptr, nullptr, {}});
     }
     for (Window& next : windows) gaps_.exchange(next);
-    if (arrival && plan_->pass().progress) plan_->pass().progress(progress);
+    if (arrival && pass_->progress) pass_->progress(progress);
   });
   cutting_ = false;
   is_all_cut_ = !arrival;
@@ -191,11 +190,10 @@ void Pipeline::merge(Lock& lock, WorkerPool& pool, unsigned worker) {
   profile_.merge += unlocked(lock, pool, [&] {
     merged.failure = failure_of([&] {
       merged.merge(window_mergers_[worker]);
-      if (replicas_.size() > 1) plan_->replica(worker % replicas_.size()).thin(merged);
-      if (replicas_.empty()) plan_->render_early(merged);
+      if (replicas_.size() > 1) window_stages_->replica(worker % replicas_.size()).thin(merged);
     });
   });
-  // No replay gets past a window that failed, so the dispatcher comes to it next.
+  // No replica gets past a window that failed, so the dispatcher comes to it next.
   flight.stage = replicas_.empty() || merged.failure ? Stage::complete : Stage::merged;
 }
 
@@ -207,31 +205,31 @@ std::vector<const MergedWindow*> Pipeline::windows_between(std::uint64_t first, 
   return windows;
 }
 
-void Pipeline::replay(Lock& lock, WorkerPool& pool, unsigned worker) {
+void Pipeline::deliver(Lock& lock, WorkerPool& pool, unsigned worker) {
   // A worker's own replica is the one that lies in its cache.
   const auto free = std::ranges::find(replicas_, false, &Replica::busy);
   const bool has_own = worker < replicas_.size() && !replicas_[worker].busy;
   const std::size_t index = has_own ? worker : static_cast<std::size_t>(free - replicas_.begin());
-  const std::uint64_t number = next_to_replay_++;
+  const std::uint64_t number = next_to_deliver_++;
   const auto behind = windows_between(replicas_[index].position, number);
   InFlight& flight = window(number);
-  flight.stage = Stage::replaying;
+  flight.stage = Stage::delivering;
   replicas_[index].busy = true;
   Time advancing{};
   const Time took = unlocked(lock, pool, [&] {
     flight.merged->failure = failure_of([&] {
       const auto began = Stopwatch::now();
-      for (const MergedWindow* earlier : behind) plan_->replica(index).advance(*earlier);
+      for (const MergedWindow* earlier : behind) window_stages_->replica(index).advance(*earlier);
       advancing = Stopwatch::now() - began;
-      plan_->replica(index).deliver(*flight.merged);
-      plan_->render_early(*flight.merged);
+      window_stages_->replica(index).deliver(*flight.merged);
+      window_stages_->replica(index).put_output_in(*flight.merged);
     });
   });
   profile_.advance += advancing;
-  profile_.replay += took - advancing;
+  profile_.deliver += took - advancing;
   replicas_[index] = {number + 1, false};
   flight.stage = Stage::complete;
-  replay_failed_ |= flight.merged->failure != nullptr;
+  delivery_failed_ |= flight.merged->failure != nullptr;
 }
 
 void Pipeline::catch_up(Lock& lock, WorkerPool& pool) {
@@ -240,7 +238,7 @@ void Pipeline::catch_up(Lock& lock, WorkerPool& pool) {
   const auto behind = windows_between(replicas_[index].position, end);
   replicas_[index].busy = true;
   profile_.advance += unlocked(lock, pool, [&] {
-    for (const MergedWindow* earlier : behind) plan_->replica(index).advance(*earlier);
+    for (const MergedWindow* earlier : behind) window_stages_->replica(index).advance(*earlier);
   });
   replicas_[index] = {end, false};
 }
@@ -250,7 +248,7 @@ void Pipeline::dispatch(Lock& lock, WorkerPool& pool) {
   if (merged.failure) std::rethrow_exception(merged.failure);
   dispatching_ = true;
   bool goes_on = true;
-  profile_.dispatch += unlocked(lock, pool, [&] { goes_on = plan_->dispatch(merged); });
+  profile_.dispatch += unlocked(lock, pool, [&] { goes_on = window_stages_->dispatch(merged); });
   dispatching_ = false;
   ended_ |= !goes_on;
   ++next_to_dispatch_;

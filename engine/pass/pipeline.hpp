@@ -3,13 +3,15 @@
 #include <deque>
 #include <exception>
 #include <mutex>
+#include <tracebraid/internal/measuring.hpp>
 #include <vector>
 
 #include "engine/pass/block_pool.hpp"
 #include "engine/pass/block_schedule.hpp"
+#include "engine/pass/block_stage.hpp"
 #include "engine/pass/gap_queue.hpp"
 #include "engine/pass/open_files.hpp"
-#include "engine/pass/plan.hpp"
+#include "engine/pass/window_stages.hpp"
 #include "engine/pass/worker_pool.hpp"
 
 namespace tracebraid {
@@ -19,19 +21,20 @@ namespace tracebraid {
 /// A free thread takes the job that is furthest downstream, so data is used while it is in the cache and memory stays
 /// bounded. One lock guards the bookkeeping; it is taken once for each job, and never held during one.
 ///
-/// Windows are numbered, and are handed out for replay in that order. So every free replica of the state stands at or
-/// before the next window to replay, and can advance to it. A window is given back when it has been dispatched and
+/// Windows are numbered, and are handed to replicas in that order. So every free replica of the state stands at or
+/// before the next window to deliver, and can advance to it. A window is given back when it has been dispatched and
 /// every replica has passed it.
 class Pipeline {
  public:
-  Pipeline(Plan& plan, Arena& arena, unsigned threads);
+  /// The arguments must outlive it.
+  Pipeline(const Plan& plan, const PassHooks& hooks, WindowStages& window_stages, Arena& arena);
 
   /// Returns what the decoding stage counted. Rethrows the first failure in the stream's order.
   Summary run(PassProfile& profile);
 
  private:
-  enum class Job : std::uint8_t { none, decode, cut, merge, replay, catch_up, dispatch };
-  enum class Stage : std::uint8_t { merging, merged, replaying, complete };
+  enum class Job : std::uint8_t { none, decode, cut, merge, deliver, catch_up, dispatch };
+  enum class Stage : std::uint8_t { merging, merged, delivering, complete };
   using Lock = std::unique_lock<std::mutex>;
 
   struct InFlight {
@@ -59,15 +62,17 @@ class Pipeline {
   void decode(Lock& lock, WorkerPool& pool, unsigned worker);
   void cut(Lock& lock, WorkerPool& pool);
   void merge(Lock& lock, WorkerPool& pool, unsigned worker);
-  void replay(Lock& lock, WorkerPool& pool, unsigned worker);
+  void deliver(Lock& lock, WorkerPool& pool, unsigned worker);
   void catch_up(Lock& lock, WorkerPool& pool);
   void dispatch(Lock& lock, WorkerPool& pool);
 
-  Plan* plan_;
+  const TraceSet* traces_;
+  const Pass* pass_;
+  BlockStage block_stage_;
+  WindowStages* window_stages_;
   unsigned threads_;
   Arena* arena_;
   BlockPool blocks_{*arena_};
-  std::vector<BlockRange> needed_;  ///< By rank.
   OpenFiles files_;
   std::deque<WindowMerger> window_mergers_;
 
@@ -82,7 +87,7 @@ class Pipeline {
   std::deque<InFlight> in_flight_;
   FreeList<MergedWindow> free_windows_;
   std::uint64_t first_number_ = 0;  ///< Of the first window in flight.
-  std::uint64_t next_to_replay_ = 0;
+  std::uint64_t next_to_deliver_ = 0;
   std::uint64_t next_to_dispatch_ = 0;
   std::vector<Replica> replicas_;
   std::vector<unsigned> idle_workers_;
@@ -90,7 +95,7 @@ class Pipeline {
   bool cutting_ = false;
   bool is_all_cut_ = false;
   bool dispatching_ = false;
-  bool replay_failed_ = false;
+  bool delivery_failed_ = false;
   bool ended_ = false;
   std::exception_ptr failure_;
   std::exception_ptr later_failure_;  ///< It counts only if all windows before it succeed.

@@ -1,5 +1,5 @@
 #include <atomic>
-#include <tracebraid/pass.hpp>
+#include <tracebraid/internal/run_each.hpp>
 
 #include "engine/pass/pipeline.hpp"
 
@@ -15,14 +15,16 @@ thread_local Time time_in_run_each{};
 thread_local Arena* finishing_arena = nullptr;
 
 Results run_in(Arena& arena, const TraceSet& traces, const Registry& registry, const Pass& pass,
-               LiveStep* live = nullptr) {
-  const unsigned threads = pass.threads == 0 ? default_threads() : pass.threads;
+               LiveStep* live = nullptr, PassProfile* wanted_profile = nullptr) {
   PassProfile unwanted;
-  PassProfile& profile = pass.profile != nullptr ? *pass.profile : unwanted;
+  PassProfile& profile = wanted_profile != nullptr ? *wanted_profile : unwanted;
 
   const auto began = Stopwatch::now();
-  Plan plan{traces, registry, pass, threads, live};
-  auto pipeline = std::make_unique<Pipeline>(plan, arena, threads);
+  PassHooks hooks{{&traces, &registry, &pass, live}};
+  const Plan plan = make_plan(hooks, wanted_profile != nullptr);
+  hooks.start(plan.workers);
+  WindowStages window_stages{plan, hooks};
+  auto pipeline = std::make_unique<Pipeline>(plan, hooks, window_stages, arena);
   profile.around += Stopwatch::now() - began;
   const Summary summary = pipeline->run(profile);
 
@@ -31,12 +33,13 @@ Results run_in(Arena& arena, const TraceSet& traces, const Registry& registry, c
   pipeline.reset();
   const std::shared_ptr<Arena> outer{std::exchange(finishing_arena, &arena),
                                      [](Arena* earlier) { finishing_arena = earlier; }};
-  Results results = plan.finish(summary);
+  Results results = window_stages.end(summary);
+  hooks.add_up();
+  hooks.finish(results);
   results.cover(traces, {pass.begin.value_or(earliest), pass.end.value_or(latest)});
   results.covered.front().has_holes |= results.is_partial;
-  if (pass.limit) results.settings["limit"] = std::to_string(*pass.limit);
   const Time replays = time_in_run_each - earlier_replays;
-  profile.replay += replays;
+  profile.deliver += replays;
   profile.around += Stopwatch::now() - ended - replays;
   return results;
 }
@@ -48,11 +51,16 @@ Results run(const TraceSet& traces, const Registry& registry, const Pass& pass) 
   return run_in(arena, traces, registry, pass);
 }
 
+Results run_measured(const TraceSet& traces, const Registry& registry, const Pass& pass, PassProfile& profile) {
+  Arena arena;
+  return run_in(arena, traces, registry, pass, nullptr, &profile);
+}
+
 Results run_step(Arena& arena, const TraceSet& traces, const Registry& registry, const Pass& pass, LiveStep& step) {
   return run_in(arena, traces, registry, pass, &step);
 }
 
-void run_each(const TraceSet& traces, std::span<const std::pair<Registry, Pass>> passes, unsigned threads) {
+void detail::run_each(const TraceSet& traces, std::span<const std::pair<Registry, Pass>> passes, unsigned threads) {
   if (threads == 0) threads = default_threads();
   const auto began = Stopwatch::now();
   const Time earlier = time_in_run_each;

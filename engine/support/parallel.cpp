@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <exception>
-#include <tracebraid/inspect.hpp>
+#include <tracebraid/internal/measuring.hpp>
 #include <utility>
 #include <vector>
 

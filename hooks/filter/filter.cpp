@@ -2,6 +2,7 @@
 #include <set>
 #include <tracebraid/builtin.hpp>
 #include <tracebraid/error.hpp>
+#include <tracebraid/internal/fact_filter.hpp>
 #include <tracebraid/text.hpp>
 
 #include "hooks/add_hooks.hpp"
@@ -38,28 +39,26 @@ Term part_of(std::vector<Term> conjuncts, bool needs_state) {
   return all_of(std::move(conjuncts));
 }
 
-class Filter final : public Hook {
+/// One worker's tests of events and of facts.
+class SelectionTests {
  public:
-  explicit Filter(Setup& setup) : state_{&setup.require<kernel::State>(kernel::Follow::nothing)} {
+  explicit SelectionTests(Setup& setup) : state_{&setup.require<kernel::State>(kernel::Follow::nothing)} {
     const Selection& asked = setup.pass().selection;
     if (asked.empty()) return;
     if (!asked.conditions.empty()) select(setup, asked);
     if (!asked.events.empty()) select_names(setup, asked.events);
 
-    kernel::State::Selection selection;
-    selection.without_event = [this](std::optional<unsigned> cpu, const kernel::Thread* thread) {
+    kernel::FactFilter facts;
+    facts.without_event = [this](std::optional<unsigned> cpu, const kernel::Thread* thread) {
       return without_event_({nullptr, cpu, thread}).is_true();
     };
     if (std::ranges::any_of(on_state_, &Term::needs_state)) {
-      state_->follow(kernel::Follow::threads);
-      selection.is_on_threads_alone = asked.events.empty() && std::ranges::all_of(conjuncts_of(asked), reads_no_event);
-      if (!selection.is_on_threads_alone) selection.with_event = std::bind_front(&Filter::holds_on_state, this);
+      setup.require<kernel::State>(kernel::Follow::threads);
+      facts.is_on_threads_alone = asked.events.empty() && std::ranges::all_of(conjuncts_of(asked), reads_no_event);
+      if (!facts.is_on_threads_alone) facts.with_event = std::bind_front(&SelectionTests::holds_on_state, this);
     }
-    state_->select(std::move(selection));
+    filter_facts(*state_, std::move(facts));
   }
-
-  void merge(const Filter& /*other*/) {}
-  void finish(Results& /*results*/) override {}
 
  private:
   [[nodiscard]] bool holds_on_state(const Event& event, const kernel::Thread* thread) const {
@@ -109,13 +108,17 @@ class Filter final : public Hook {
     setup.filter([this, reads_only_state](const EventType& type) -> Verdict {
       if (!on_state_[type.index].compute) return {};
       const auto test = [this](const Event& event) { return holds_on_state(event, state_->thread_of(event)); };
-      return {true, test, true, reads_only_state ? state_->thread_changes(type) : nullptr};
+      return {true, test, true, reads_only_state ? thread_changes(*state_, type) : nullptr};
     });
   }
 
   const kernel::State* state_;
   std::vector<Term> on_state_;  ///< By type.
   Term without_event_;
+};
+
+struct Filter {
+  static void subscribe(Setup& setup) { setup.keep<SelectionTests>(setup); }
 };
 
 }  // namespace

@@ -10,13 +10,24 @@
 namespace tracebraid::hooks {
 namespace {
 
-class Counts final : public Hook {
+class Counts {
  public:
-  explicit Counts(Setup& setup)
-      : traces_{setup.traces()}, by_type_(traces_.types().size()), by_tracefile_(traces_.tracefiles().size()) {
-    setup.subscribe("*").call_with_batches([this](const Batch batch) {
-      by_tracefile_[batch[0].tracefile_rank()] += static_cast<std::int64_t>(batch.size());
-      Counters* const by_type = by_type_.data();
+  /// Each type has several counters, so that an increment need not wait for the one before it.
+  static constexpr std::size_t copies = 4;
+  using Counters = std::array<std::int64_t, copies>;
+  struct Totals {
+    std::vector<Counters> by_type;
+    std::vector<std::int64_t> by_tracefile;
+  };
+
+  explicit Counts(const Setup& setup) : traces_{setup.traces()} {}
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    totals.by_type.resize(traces_.types().size());
+    totals.by_tracefile.resize(traces_.tracefiles().size());
+    setup.subscribe("*").call_with_batches([&totals](const Batch batch) {
+      totals.by_tracefile[batch[0].tracefile_rank()] += static_cast<std::int64_t>(batch.size());
+      Counters* const by_type = totals.by_type.data();
       std::size_t next = 0;
       for (; next + copies <= batch.size(); next += copies) {
 #pragma GCC unroll 4
@@ -24,13 +35,12 @@ class Counts final : public Hook {
       }
       for (; next < batch.size(); ++next) ++by_type[batch[next].type_index()][0];
     });
-    setup.add_up(by_type_, by_tracefile_);
   }
 
-  void finish(Results& results) override {
+  void finish(const Totals& totals, Results& results) const {
     std::map<std::pair<std::string, std::string>, std::int64_t> by_name;
     for (const EventType* type : traces_.types()) {
-      const std::int64_t count = std::reduce(by_type_[type->index].begin(), by_type_[type->index].end());
+      const std::int64_t count = std::reduce(totals.by_type[type->index].begin(), totals.by_type[type->index].end());
       if (count != 0) by_name[{type->trace->host, type->name}] += count;
     }
     const auto host = local<std::string>("host");
@@ -40,7 +50,7 @@ class Counts final : public Hook {
 
     std::map<std::pair<std::string, std::optional<unsigned>>, std::int64_t> by_cpu;
     for (const Tracefile* tracefile : traces_.tracefiles()) {
-      if (const std::int64_t count = by_tracefile_[tracefile->rank]; count != 0)
+      if (const std::int64_t count = totals.by_tracefile[tracefile->rank]; count != 0)
         by_cpu[{tracefile->trace->host, tracefile->cpu}] += count;
     }
     auto cpus = results.table("events_by_cpu", host, key<std::optional<unsigned>>("cpu"), sum<std::int64_t>("count"));
@@ -51,13 +61,7 @@ class Counts final : public Hook {
   }
 
  private:
-  /// Each type has several counters, so that an increment need not wait for the one before it.
-  static constexpr std::size_t copies = 4;
-  using Counters = std::array<std::int64_t, copies>;
-
   TraceSet traces_;
-  std::vector<Counters> by_type_;
-  std::vector<std::int64_t> by_tracefile_;
 };
 
 }  // namespace

@@ -6,34 +6,30 @@
 namespace tracebraid::hooks {
 namespace {
 
-class Rate final : public Hook {
+class Rate {
  public:
-  explicit Rate(Setup& setup) : intervals_{setup}, counts_(intervals_.count()) {
-    setup.subscribe("*").call([this](const Event& event) {
-      // Neighbours nearly always share an interval, which saves a division.
-      if (!current_.contains(event.time())) [[unlikely]] {
-        index_ = intervals_.index_of(event.time());
-        current_ = {intervals_.begin_of(index_), intervals_.end_of(index_) - Time{1}};
-      }
-      ++counts_[index_];
+  using Totals = std::vector<std::uint64_t>;  ///< By interval.
+
+  explicit Rate(const Setup& setup) : intervals_{setup} {}
+
+  void subscribe(Setup& setup, Totals& counts) const {
+    counts.resize(intervals_.count());
+    setup.subscribe("*").call([&counts, finder = IntervalFinder{intervals_}](const Event& event) mutable {
+      ++counts[finder.index_of(event.time())];
     });
-    setup.add_up(counts_);
   }
 
-  void finish(Results& results) override {
+  void finish(const Totals& counts, Results& results) const {
     auto table = results.table("event_rate", local<Time>("begin_ns").in(Unit::timestamp), local<Time>("length_ns"),
                                local<std::uint64_t>("events"));
     table.title("Events over time").order_by({"begin_ns"}).prominence(Prominence::data);
-    for (std::size_t index = 0; index < counts_.size() && results.summary.events != 0; ++index) {
-      table.add(intervals_.begin_of(index), intervals_.end_of(index) - intervals_.begin_of(index), counts_[index]);
+    for (std::size_t index = 0; index < counts.size() && results.summary.events != 0; ++index) {
+      table.add(intervals_.begin_of(index), intervals_.end_of(index) - intervals_.begin_of(index), counts[index]);
     }
   }
 
  private:
   Intervals intervals_;
-  std::vector<std::uint64_t> counts_;
-  TimeRange current_{latest, earliest};
-  std::size_t index_ = 0;
 };
 
 }  // namespace

@@ -119,7 +119,7 @@ Expression parsed(std::string_view text, std::string_view role) {
 
 }  // namespace
 
-Expressions::Expressions(Setup& setup, std::string_view key_list, std::string_view value_text) {
+Expressions::Expressions(const Setup& setup, std::string_view key_list, std::string_view value_text) {
   for (const std::string_view text : split_keys(key_list)) {
     if (std::ranges::count(keys, text, &Expression::text) != 0)
       throw UsageError{fmt::format("--group-by: \"{}\" is given twice", printable(text))};

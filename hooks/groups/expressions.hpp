@@ -24,7 +24,7 @@ struct Expression {
 /// The keys and the value, compiled for each event type. Any mistake throws `UsageError`, showing the place.
 struct Expressions {
   /// `key_list` is separated by commas. Either text may be empty.
-  Expressions(Setup& setup, std::string_view key_list, std::string_view value_text);
+  Expressions(const Setup& setup, std::string_view key_list, std::string_view value_text);
 
   std::vector<Expression> keys;
   std::optional<Expression> value;

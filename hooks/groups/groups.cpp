@@ -21,35 +21,28 @@ std::string column_name(const std::string& key) {
   return std::ranges::count(figures, key) != 0 ? "(" + key + ")" : key;
 }
 
-class Groups final : public Hook {
+/// Puts one worker's events into their groups.
+class Grouper {
  public:
-  explicit Groups(Setup& setup)
-      : traces_{setup.traces()}, expressions_{read_options(setup)}, latest_(traces_.types().size()) {
-    // The thread is the one before the event, as in a filter.
-    setup.subscribe("*", Priority::before_state).call([this](const Event& event) { add(event); });
-    setup.add_up(groups_);
-  }
+  Grouper(const Expressions& expressions, GroupTable& groups, std::size_t type_count)
+      : expressions_{&expressions}, groups_{&groups}, latest_(type_count) {}
 
-  void finish(Results& results) override {
-    const auto& keys = expressions_.keys;
-    const auto interval = std::ranges::find_if(keys, [](const Expression& key) { return key.interval.has_value(); });
-    Table& table = results.add_table("groups", columns(interval != keys.end()));
-    table.title = title();
-    table.order = {expressions_.value && !expressions_.value->is_address ? "-total" : "-count"};
-    if (interval != keys.end()) table.order.insert(table.order.begin(), interval->text);
+  void add(const Event& event) {
+    const kernel::State* const state = expressions_->state;
+    const filter::Input input{&event, event.cpu(), state != nullptr ? state->thread_of(event) : nullptr};
+    const std::uint32_t type = event.type_index();
+    Group& group = group_of(type, input);
+    ++group.count;
+    if (!expressions_->value) return;
 
-    for (const auto& [key, group] : groups_.entries()) {
-      Row& row = table.rows.emplace_back(PackedKey::unpack(key));
-      if (interval != keys.end()) {
-        const std::int64_t number = std::get<std::int64_t>(row[interval - keys.begin()]);
-        row.push_back(to_cell(traces_.begin_time() + (number * *interval->interval)));
-      }
-      row.push_back(to_cell(group.count));
-      if (group.integers) std::ranges::move(group.integers->cells(), std::back_inserter(row));
-      if (group.reals) std::ranges::move(group.reals->cells(), std::back_inserter(row));
-      row.resize(table.columns.size());
+    const filter::Operand value = evaluate(*expressions_->value, type, input);
+    if (value.kind == Is::real) {
+      made(group.reals).add(value.real);
+    } else if (value.kind == Is::integer && expressions_->value->is_real) {
+      made(group.reals).add(static_cast<double>(value.integer));
+    } else if (value.kind == Is::integer) {
+      made(group.integers).add(value.integer);
     }
-    if (expressions_.value) add_notes(results.notes, expressions_.value->text);
   }
 
  private:
@@ -67,35 +60,12 @@ class Groups final : public Hook {
     Group* group = nullptr;
   };
 
-  static Expressions read_options(Setup& setup) {
-    const auto keys = setup.option<std::string>("by", "", "The keys: expressions, separated by commas");
-    return {setup, keys, setup.option<std::string>("value", "", "An expression to add up in each group")};
-  }
-
-  void add(const Event& event) {
-    const kernel::State* const state = expressions_.state;
-    const filter::Input input{&event, event.cpu(), state != nullptr ? state->thread_of(event) : nullptr};
-    const std::uint32_t type = event.type_index();
-    Group& group = group_of(type, input);
-    ++group.count;
-    if (!expressions_.value) return;
-
-    const filter::Operand value = evaluate(*expressions_.value, type, input);
-    if (value.kind == Is::real) {
-      made(group.reals).add(value.real);
-    } else if (value.kind == Is::integer && expressions_.value->is_real) {
-      made(group.reals).add(static_cast<double>(value.integer));
-    } else if (value.kind == Is::integer) {
-      made(group.integers).add(value.integer);
-    }
-  }
-
   Group& group_of(std::uint32_t type, const filter::Input& input) {
     // Without a kernel's thread, the words for one can mean fields.
-    if (expressions_.keys_read_events || (expressions_.state != nullptr && input.thread == nullptr))
+    if (expressions_->keys_read_events || (expressions_->state != nullptr && input.thread == nullptr))
       return find_group(type, input);
     const bool has_thread = input.thread != nullptr;
-    const std::uint64_t changes = has_thread ? expressions_.state->identity_changes() : 0;
+    const std::uint64_t changes = has_thread ? expressions_->state->identity_changes() : 0;
     const Origin origin{input.thread, changes, input.cpu, type};
     const std::uint32_t hash = type + (input.cpu.value_or(0) * 61) + (has_thread ? input.thread->index * 257 : 0);
     Recent& recent = recent_[hash % recent_.size()];
@@ -105,9 +75,10 @@ class Groups final : public Hook {
 
   Group& find_group(std::uint32_t type, const filter::Input& input) {
     key_.clear();
-    for (const Expression& key : expressions_.keys) key_.add(evaluate(key, type, input));
+    for (const Expression& key : expressions_->keys) key_.add(evaluate(key, type, input));
     GroupTable::Entry*& entry = latest_[type];
-    if (entry == nullptr || !PackedKey::Equal{}(entry->first, key_.words())) entry = &groups_.find_or_add(key_.words());
+    if (entry == nullptr || !PackedKey::Equal{}(entry->first, key_.words()))
+      entry = &groups_->find_or_add(key_.words());
     return entry->second;
   }
 
@@ -117,6 +88,54 @@ class Groups final : public Hook {
     // Bit operators give signed results, but the page of an address is an address.
     if (expression.is_address && operand.is_bits) operand.integer = static_cast<std::uint64_t>(operand.integer);
     return operand;
+  }
+
+  const Expressions* expressions_;
+  GroupTable* groups_;
+  PackedKey key_;
+  /// By type. Its next event is often of the same group, which spares the lookup.
+  std::vector<GroupTable::Entry*> latest_;
+  std::array<Recent, 1024> recent_;
+};
+
+class Groups {
+ public:
+  using Totals = GroupTable;
+
+  explicit Groups(const Setup& setup) : traces_{setup.traces()}, expressions_{read_options(setup)} {}
+
+  void subscribe(Setup& setup, Totals& groups) const {
+    auto& grouper = setup.keep<Grouper>(expressions_, groups, traces_.types().size());
+    // The thread is the one before the event, as in a filter.
+    setup.subscribe("*", Priority::before_state).call([&grouper](const Event& event) { grouper.add(event); });
+  }
+
+  void finish(const Totals& groups, Results& results) const {
+    const auto& keys = expressions_.keys;
+    const auto interval = std::ranges::find_if(keys, [](const Expression& key) { return key.interval.has_value(); });
+    Table& table = results.add_table("groups", columns(interval != keys.end()));
+    table.title = title();
+    table.order = {expressions_.value && !expressions_.value->is_address ? "-total" : "-count"};
+    if (interval != keys.end()) table.order.insert(table.order.begin(), interval->text);
+
+    for (const auto& [key, group] : groups.entries()) {
+      Row& row = table.rows.emplace_back(PackedKey::unpack(key));
+      if (interval != keys.end()) {
+        const std::int64_t number = std::get<std::int64_t>(row[interval - keys.begin()]);
+        row.push_back(to_cell(traces_.begin_time() + (number * *interval->interval)));
+      }
+      row.push_back(to_cell(group.count));
+      if (group.integers) std::ranges::move(group.integers->cells(), std::back_inserter(row));
+      if (group.reals) std::ranges::move(group.reals->cells(), std::back_inserter(row));
+      row.resize(table.columns.size());
+    }
+    if (expressions_.value) add_notes(groups, results.notes, expressions_.value->text);
+  }
+
+ private:
+  static Expressions read_options(const Setup& setup) {
+    const auto keys = setup.option<std::string>("by", "", "The keys: expressions, separated by commas");
+    return {setup, keys, setup.option<std::string>("value", "", "An expression to add up in each group")};
   }
 
   [[nodiscard]] std::vector<ColumnInfo> columns(bool has_interval) const {
@@ -142,11 +161,11 @@ class Groups final : public Hook {
     return text;
   }
 
-  void add_notes(std::vector<std::string>& notes, const std::string& value) const {
+  static void add_notes(const GroupTable& groups, std::vector<std::string>& notes, const std::string& value) {
     bool some_lack_it = false;
     bool has_negatives = false;
     bool overflows = false;
-    for (const auto& [key, group] : groups_.entries()) {
+    for (const auto& [key, group] : groups.entries()) {
       const IntegerFigures* const integers = group.integers.get();
       some_lack_it |=
           group.count != (integers != nullptr ? integers->count() : 0) + (group.reals ? group.reals->count : 0);
@@ -165,11 +184,6 @@ class Groups final : public Hook {
 
   TraceSet traces_;
   Expressions expressions_;
-  GroupTable groups_;
-  PackedKey key_;
-  /// By type. Its next event is often of the same group, which spares the lookup.
-  std::vector<GroupTable::Entry*> latest_;
-  std::array<Recent, 1024> recent_;
 };
 
 }  // namespace

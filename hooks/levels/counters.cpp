@@ -8,31 +8,8 @@
 namespace tracebraid::hooks {
 namespace {
 
-class Counters final : public Hook {
+class Counters {
  public:
-  explicit Counters(Setup& setup)
-      : traces_{setup.traces()}, levels_{setup, {Gauge::Kind::counter}, std::bind_front(&Counters::add, this)} {}
-
-  // Only the first instance gets levels. It gets them in order, so its sums of reals are always the same.
-  void merge(const Counters& /*other*/) {}
-
-  void finish(Results& results) override {
-    levels_.finish(results);
-    auto table = results.table("counters", local<std::string>("host"), key<std::string>("name"),
-                               local<std::optional<std::int64_t>>("pid"), sum<std::uint64_t>("count"),
-                               minimum<double>("min"), maximum<double>("max"), local<double>("mean"));
-    table.title("Counters")
-        .order_by({"-count", "name"})
-        .needs(levels_.has(Gauge::Kind::counter), "marker lines C|pid|name|value, or Perfetto's counter tracks");
-    for (const Figures& one : by_gauge_) {
-      if (one.gauge != nullptr)
-        table.add(one.gauge->trace->host, one.gauge->name, one.gauge->pid, one.count, one.least, one.greatest,
-                  one.mean());
-    }
-    drop_lone_host(traces_, results);
-  }
-
- private:
   struct Figures {
     const Gauge* gauge = nullptr;
     std::uint64_t count = 0;
@@ -46,9 +23,38 @@ class Counters final : public Hook {
     }
   };
 
-  void add(const Level& level) {
-    if (level.gauge->index >= by_gauge_.size()) by_gauge_.resize(level.gauge->index + 1);
-    Figures& one = by_gauge_[level.gauge->index];
+  struct Totals {
+    InOrder<Levels> levels;
+    InOrder<std::vector<Figures>> by_gauge;  ///< In order, sums of reals are always the same.
+  };
+
+  explicit Counters(const Setup& setup) : traces_{setup.traces()} {}
+
+  static void subscribe(Setup& setup, Totals& totals) {
+    totals.levels.emplace(setup, std::vector{Gauge::Kind::counter},
+                          [&totals](const Level& level) { add(level, *totals.by_gauge); });
+  }
+
+  void finish(Totals& totals, Results& results) const {
+    totals.levels->finish(results);
+    auto table = results.table("counters", local<std::string>("host"), key<std::string>("name"),
+                               local<std::optional<std::int64_t>>("pid"), sum<std::uint64_t>("count"),
+                               minimum<double>("min"), maximum<double>("max"), local<double>("mean"));
+    table.title("Counters")
+        .order_by({"-count", "name"})
+        .needs(totals.levels->has(Gauge::Kind::counter), "marker lines C|pid|name|value, or Perfetto's counter tracks");
+    for (const Figures& one : *totals.by_gauge) {
+      if (one.gauge != nullptr)
+        table.add(one.gauge->trace->host, one.gauge->name, one.gauge->pid, one.count, one.least, one.greatest,
+                  one.mean());
+    }
+    drop_lone_host(traces_, results);
+  }
+
+ private:
+  static void add(const Level& level, std::vector<Figures>& by_gauge) {
+    if (level.gauge->index >= by_gauge.size()) by_gauge.resize(level.gauge->index + 1);
+    Figures& one = by_gauge[level.gauge->index];
     if (one.gauge == nullptr) one = {.gauge = level.gauge, .least = level.value, .greatest = level.value};
     one.count += static_cast<std::uint64_t>(!level.is_carried_in);
     one.least = std::min(one.least, level.value);
@@ -59,8 +65,6 @@ class Counters final : public Hook {
   }
 
   TraceSet traces_;
-  Levels levels_;
-  std::vector<Figures> by_gauge_;
 };
 
 }  // namespace

@@ -2,9 +2,9 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
-#include <cstring>
 #include <deque>
 #include <map>
+#include <tracebraid/ordered_records.hpp>
 #include <tracebraid/pass.hpp>
 
 #include "hooks/levels/settings.hpp"
@@ -12,14 +12,14 @@
 namespace tracebraid {
 namespace {
 
-/// A setting or a gap, as workers hand it to the ordered stage. A counter's name follows it.
+/// A setting or a gap, as workers hand it to the ordered stage.
 struct Note {
-  /// All but the name that tells gauges apart. It has no padding, so its bytes serve as a key.
+  /// All but the name that tells gauges apart.
   struct Identity {
     std::int64_t owner = 0;
     std::uint64_t track = 0;
     std::uint32_t trace = 0;
-    std::uint32_t kind = 0;
+    Gauge::Kind kind = Gauge::Kind::counter;
   };
   static constexpr std::int64_t no_cpu = -1;
 
@@ -27,9 +27,9 @@ struct Note {
   Time gap_end = earliest;  ///< Only a gap has one.
   std::int64_t cpu = no_cpu;
   double value = 0;
-  std::uint32_t name_bytes = 0;
-  std::uint32_t is_selected = 0;
+  bool is_selected = false;
   Identity identity{};
+  std::string_view name{};  ///< Of a counter. It lasts only while the note is consumed.
 };
 
 std::int64_t cpu_or_none(std::optional<unsigned> cpu) { return cpu ? std::int64_t{*cpu} : Note::no_cpu; }
@@ -44,6 +44,7 @@ struct Levels::Parts {
   };
   /// A trace and one of its CPUs.
   using Place = std::pair<std::uint32_t, std::int64_t>;
+  using GaugeKey = std::tuple<std::int64_t, std::uint64_t, std::uint32_t, Gauge::Kind, std::string_view>;
   struct OfCpu {
     Time blind_until = earliest;
     absl::flat_hash_set<std::size_t> gauges;  ///< Those that it has set, or that are about it, since its last gap.
@@ -55,29 +56,23 @@ struct Levels::Parts {
   levels::SettingReader reader;
   std::function<void(const Level&)> on_level;
   std::deque<Held> held{};
-  absl::flat_hash_map<std::string, std::size_t> index_by_key{};
+  absl::flat_hash_map<GaugeKey, std::size_t> index_by_key{};  ///< Their names are those in `held`.
   absl::flat_hash_map<Place, OfCpu> cpus{};
   bool has_gaps = false;
 
-  void take(std::string_view bytes) {
-    while (!bytes.empty()) {
-      Note note;
-      std::memcpy(&note, bytes.data(), sizeof note);  // NOLINT(bugprone-suspicious-stringview-data-usage)
-      const std::string_view key = bytes.substr(offsetof(Note, identity), sizeof note.identity + note.name_bytes);
-      note.gap_end == earliest ? set(gauge_for(key, note), note) : lose(note);
-      bytes.remove_prefix(sizeof note + note.name_bytes);
-    }
-  }
+  void take(const Note& note) { note.gap_end == earliest ? set(gauge_for(note), note) : lose(note); }
 
-  Held& gauge_for(std::string_view key, const Note& note) {
-    const auto [entry, is_new] = index_by_key.try_emplace(absl::string_view{key.data(), key.size()}, held.size());
-    if (!is_new) return held[entry->second];
+  Held& gauge_for(const Note& note) {
     const auto [owner, track, trace, kind] = note.identity;
-    Gauge gauge{static_cast<Gauge::Kind>(kind), &traces.traces()[trace], held.size()};
-    gauge.name = key.substr(sizeof note.identity);
+    const auto found = index_by_key.find({owner, track, trace, kind, note.name});
+    if (found != index_by_key.end()) return held[found->second];
+    Gauge gauge{kind, &traces.traces()[trace], held.size()};
+    gauge.name = note.name;
     if (gauge.kind != Gauge::Kind::counter) gauge.cpu = static_cast<unsigned>(owner);
     if (gauge.kind == Gauge::Kind::counter && owner >= 0) gauge.pid = owner;
-    return held.emplace_back(Held{std::move(gauge)});
+    Held& added = held.emplace_back(Held{std::move(gauge)});
+    index_by_key[{owner, track, trace, kind, added.gauge.name}] = added.gauge.index;
+    return added;
   }
 
   static bool concerns(const Held& one, std::int64_t cpu) {
@@ -90,7 +85,7 @@ struct Levels::Parts {
         one.gauge.kind != Gauge::Kind::counter)
       return;
     const bool has_same_writer = one.setting && one.setting->cpu == note.cpu;
-    end(one, note.time, note.is_selected != 0);
+    end(one, note.time, note.is_selected);
     if (has_gaps && note.time < cpus[{note.identity.trace, note.cpu}].blind_until) return;
     one.setting = note;
     if (has_same_writer) return;
@@ -104,7 +99,7 @@ struct Levels::Parts {
     const auto setting = std::exchange(one.setting, std::nullopt);
     if (!setting) return;
     const bool is_carried_in = setting->time < range.begin;
-    if (is_carried_in ? time <= range.begin || (has_filter && !is_next_selected) : setting->is_selected == 0) return;
+    if (is_carried_in ? time <= range.begin || (has_filter && !is_next_selected) : !setting->is_selected) return;
     const Time begin = std::max(setting->time, range.begin);
     on_level({&one.gauge, setting->value, begin, std::max(begin, std::min(time, range.end)), is_carried_in});
   }
@@ -128,30 +123,25 @@ Levels::Levels(Setup& setup, const std::vector<Gauge::Kind>& kinds, std::functio
                                            !setup.pass().selection.empty(),
                                            {setup.traces(), kinds},
                                            std::move(on_level)})} {
-  static_assert(offsetof(Note, identity) + sizeof(Note::Identity) == sizeof(Note), "the name must follow the identity");
   const levels::SettingReader& reader = parts_->reader;
   if (reader.types().empty()) return;
-  std::string& out = setup.ordered_output([parts = parts_.get()](std::string_view bytes) { parts->take(bytes); });
-  const auto write = [&out](const Note& note) { out.append(reinterpret_cast<const char*>(&note), sizeof note); };
-
-  setup.subscribe(reader.types()).unfiltered().call([&reader, &out, write](const Event& event) {
+  const OrderedRecords<Note> notes{setup, [parts = parts_.get()](const Note& note) { parts->take(note); }};
+  setup.subscribe(reader.types()).unfiltered().call([&reader, notes](const Event& event) {
     const auto setting = reader.read(event);
     if (!setting) return;
-    write({.time = event.time(),
-           .cpu = cpu_or_none(event.cpu()),
-           .value = setting->value,
-           .name_bytes = static_cast<std::uint32_t>(setting->name.size()),
-           .is_selected = event.is_selected() ? 1U : 0U,
-           .identity = {setting->owner, setting->track, event.tracefile().trace->index,
-                        static_cast<std::uint32_t>(setting->kind)}});
-    out += setting->name;
+    notes.add({.time = event.time(),
+               .cpu = cpu_or_none(event.cpu()),
+               .value = setting->value,
+               .is_selected = event.is_selected(),
+               .identity = {setting->owner, setting->track, event.tracefile().trace->index, setting->kind},
+               .name = notes.copy_of(setting->name)});
   });
-  setup.on_gap([write](const Gap& gap) {
+  setup.on_gap([notes](const Gap& gap) {
     if (gap.tracefile == nullptr || gap.tracefile->is_state_dump || gap.spares_events || gap.end == earliest) return;
-    write({.time = gap.begin,
-           .gap_end = gap.end,
-           .cpu = cpu_or_none(gap.cpu),
-           .identity = {.trace = gap.tracefile->trace->index}});
+    notes.add({.time = gap.begin,
+               .gap_end = gap.end,
+               .cpu = cpu_or_none(gap.cpu),
+               .identity = {.trace = gap.tracefile->trace->index}});
   });
 }
 

@@ -7,35 +7,44 @@
 namespace tracebraid::hooks {
 namespace {
 
-class Power final : public Hook {
+class Power {
  public:
-  explicit Power(Setup& setup)
-      : traces_{setup.traces()},
-        levels_{setup, {Gauge::Kind::frequency, Gauge::Kind::idle}, std::bind_front(&Power::add, this)} {}
+  struct AtValue {
+    std::uint64_t count = 0;
+    Time total{};
+  };
+  struct Totals {
+    InOrder<Levels> levels;
+    std::map<const Gauge*, std::map<std::uint32_t, AtValue>> by_gauge;
+  };
 
-  // Only the first instance gets levels.
-  void merge(const Power& /*other*/) {}
+  explicit Power(const Setup& setup) : traces_{setup.traces()} {}
 
-  void finish(Results& results) override {
-    levels_.finish(results);
+  static void subscribe(Setup& setup, Totals& totals) {
+    totals.levels.emplace(setup, std::vector{Gauge::Kind::frequency, Gauge::Kind::idle},
+                          [&totals](const Level& level) { add(level, totals); });
+  }
+
+  void finish(Totals& totals, Results& results) const {
+    totals.levels->finish(results);
     const auto host = local<std::string>("host");
     const auto cpu = key<unsigned>("cpu");
     auto frequencies = results.table("cpu_frequency", host, cpu, key<std::uint32_t>("khz"), sum<Time>("total_ns"));
     frequencies.title("Time at each frequency")
         .order_by({"-total_ns", "cpu", "khz"})
-        .needs(levels_.has(Gauge::Kind::frequency), "cpu_frequency");
+        .needs(totals.levels->has(Gauge::Kind::frequency), "cpu_frequency");
     auto idle = results.table("cpu_idle", host, cpu, key<std::uint32_t>("state"), sum<std::uint64_t>("count"),
                               sum<Time>("total_ns"));
     idle.title("Time in each idle state")
         .order_by({"-total_ns", "cpu", "state"})
-        .needs(levels_.has(Gauge::Kind::idle), "cpu_idle");
+        .needs(totals.levels->has(Gauge::Kind::idle), "cpu_idle");
 
-    for (const auto& [gauge, stays] : by_gauge_) {
-      for (const auto& [value, stay] : stays) {
+    for (const auto& [gauge, values] : totals.by_gauge) {
+      for (const auto& [value, at] : values) {
         if (gauge->kind == Gauge::Kind::idle) {
-          idle.add(gauge->trace->host, gauge->cpu, value, stay.count, stay.total);
+          idle.add(gauge->trace->host, gauge->cpu, value, at.count, at.total);
         } else {
-          frequencies.add(gauge->trace->host, gauge->cpu, value, stay.total);
+          frequencies.add(gauge->trace->host, gauge->cpu, value, at.total);
         }
       }
     }
@@ -43,22 +52,15 @@ class Power final : public Hook {
   }
 
  private:
-  struct Stays {
-    std::uint64_t count = 0;
-    Time total{};
-  };
-
-  void add(const Level& level) {
+  static void add(const Level& level, Totals& totals) {
     if (level.value == Gauge::not_idle) return;
-    Stays& stays = by_gauge_[level.gauge][static_cast<std::uint32_t>(level.value)];
-    // A stay counts where it begins, so that the counts of adjoining ranges add up.
-    stays.count += static_cast<std::uint64_t>(!level.is_carried_in);
-    stays.total += level.end - level.begin;
+    AtValue& at = totals.by_gauge[level.gauge][static_cast<std::uint32_t>(level.value)];
+    // A level counts where it begins, so that the counts of adjoining ranges add up.
+    at.count += static_cast<std::uint64_t>(!level.is_carried_in);
+    at.total += level.end - level.begin;
   }
 
   TraceSet traces_;
-  Levels levels_;
-  std::map<const Gauge*, std::map<std::uint32_t, Stays>> by_gauge_;
 };
 
 }  // namespace

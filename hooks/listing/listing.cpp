@@ -37,32 +37,29 @@ bool shows_host(const TraceSet& traces) {
   return has_several_hosts(traces) || std::ranges::count_if(traces.traces(), is_kernel_trace) > 1;
 }
 
-class Lister;
+struct ListRequest {
+  Time longer_than;
+  detail::MakeRowOutput make_output;
+};
+
+class FactRows;
 
 struct ListKind {
   std::string_view name;
   std::vector<ListColumn> own_columns;
-  void (Lister::*listen)(Setup&) = nullptr;  ///< Null for spans, which are no facts of the kernel.
+  void (FactRows::*listen)(Setup&) = nullptr;  ///< Null for spans, which are no facts of the kernel.
   std::vector<Fact> needed_facts{};
   std::string_view needed_events{};
 };
 
-class Lister final : public Hook {
+/// Encodes one worker's facts.
+class FactRows {
  public:
-  Lister(Setup& setup, const Listing& listing, const ListKind* kind)
-      : kind_{kind},
-        state_{&setup.require<State>(Follow::nothing)},
-        longer_than_{listing.longer_than.value_or(Time::min())},
+  FactRows(Setup& setup, const ListRequest& request)
+      : state_{&setup.require<State>(Follow::nothing)},
+        longer_than_{request.longer_than},
         shows_host_{shows_host(setup.traces())},
-        encode_{listing.make_encoder()},
-        bytes_{&setup.ordered_output(listing.consume)} {
-    (this->*kind->listen)(setup);
-  }
-
-  void finish(Results& results) override {
-    if (std::ranges::all_of(kind_->needed_facts, [this](Fact fact) { return state_->may_have(fact); })) return;
-    results.notes.push_back(fmt::format("To list {}, record {}.", kind_->name, kind_->needed_events));
-  }
+        output_{request.make_output(&setup)} {}
 
   void list_waits(Setup& setup) {
     state_->on_wait(setup, [this](const Event& /*event*/, const Wait& wait) {
@@ -78,7 +75,7 @@ class Lister final : public Hook {
   }
 
   void list_sleeps(Setup& setup) {
-    state_->follow(Follow::files | Follow::interrupts | Follow::requests);
+    setup.require<State>(Follow::files | Follow::interrupts | Follow::requests);
     state_->on_status(setup, [this, range_begin = setup.range().begin](const StatusPeriod& sleep) {
       const bool is_asleep = sleep.status == Status::sleeping || sleep.status == Status::blocked;
       if (!is_asleep || sleep.is_cut_short || sleep.end < range_begin) return;
@@ -101,7 +98,7 @@ class Lister final : public Hook {
   }
 
   void list_syscalls(Setup& setup) {
-    state_->follow(Follow::files);
+    setup.require<State>(Follow::files);
     state_->on_syscall(setup, [this](const Event& event, const Syscall& call) {
       const std::string error = call.failed() ? error_name(call) : std::string{};
       const bool reads = call.source != nullptr;
@@ -129,40 +126,63 @@ class Lister final : public Hook {
     if (fact.end - fact.begin <= longer_than_) return;
     const std::array row{cell(fact.begin),     cell(fact.end - fact.begin), cell(cpu), tid_of(fact.thread),
                          comm_of(fact.thread), pid_of(fact.thread),         own...,    cell(machine.host)};
-    encode_(std::span{row}.first(row.size() - (shows_host_ ? 0 : 1)), *bytes_);
+    output_.add(std::span{row}.first(row.size() - (shows_host_ ? 0 : 1)));
   }
 
-  const ListKind* kind_;
   const State* state_;
   Time longer_than_;
   bool shows_host_;
-  Listing::Encoder encode_;
-  std::string* bytes_;
+  detail::RowOutput output_;
 };
 
-/// Spans are paired in order, so their rows are encoded in order too, by the first instance alone.
-class SpanLister final : public Hook {
+class FactLister {
  public:
-  SpanLister(Setup& setup, const Listing& listing)
-      : listing_{listing},
+  FactLister(const Setup& setup, ListRequest request, const ListKind* kind)
+      : request_{std::move(request)}, kind_{kind}, state_{&setup.require<State>(Follow::nothing)} {}
+
+  void subscribe(Setup& setup) const { (setup.keep<FactRows>(setup, request_).*kind_->listen)(setup); }
+
+  void finish(Results& results) const {
+    if (std::ranges::all_of(kind_->needed_facts, [this](Fact fact) { return state_->may_have(fact); })) return;
+    results.notes.push_back(fmt::format("To list {}, record {}.", kind_->name, kind_->needed_events));
+  }
+
+ private:
+  ListRequest request_;
+  const ListKind* kind_;
+  const State* state_;
+};
+
+/// Spans are paired in order, so their rows are encoded in order too.
+class SpanLister {
+ public:
+  struct Totals {
+    InOrder<SpanPairing> pairing;
+    std::uint64_t rows = 0;
+  };
+
+  SpanLister(const Setup& setup, const ListRequest& request)
+      : longer_than_{request.longer_than},
         shows_host_{shows_host(setup.traces())},
-        encode_{listing.make_encoder()},
-        pairing_{setup, SpanEvents::from_options(setup), std::bind_front(&SpanLister::add, this)} {}
+        output_{request.make_output(nullptr)} {}
 
-  void merge(const SpanLister& /*other*/) {}
+  void subscribe(Setup& setup, Totals& totals) const {
+    totals.pairing.emplace(setup, SpanEvents::from_options(setup),
+                           [this, &totals](const Span& span) { add(span, totals.rows); });
+  }
 
-  void finish(Results& results) override {
-    if (!bytes_.empty()) listing_.consume(bytes_);
-    results.notes = pairing_.notes();
-    if (!pairing_.has_events())
+  void finish(const Totals& totals, Results& results) const {
+    output_.consume();
+    results.notes = totals.pairing->notes();
+    if (!totals.pairing->has_events())
       results.notes.emplace_back(
           "No event of the trace makes spans by itself. Name their events with --from and --to.");
   }
 
  private:
-  void add(const Span& span) {
-    constexpr std::size_t batch_bytes = 1U << 16;
-    if (listing_.longer_than && span.end - span.begin <= *listing_.longer_than) return;
+  void add(const Span& span, std::uint64_t& rows) const {
+    constexpr std::uint64_t rows_in_chunk = 1024;
+    if (span.end - span.begin <= longer_than_) return;
     const std::array row{cell(span.begin),
                          cell(span.end - span.begin),
                          cell(span.cpu),
@@ -172,46 +192,42 @@ class SpanLister final : public Hook {
                          cell(span.name),
                          cell(span.key),
                          cell(span.machine != nullptr ? span.machine->host : span.trace->host)};
-    encode_(std::span{row}.first(row.size() - (shows_host_ ? 0 : 1)), bytes_);
-    if (bytes_.size() < batch_bytes) return;
-    listing_.consume(bytes_);
-    bytes_.clear();
+    output_.add(std::span{row}.first(row.size() - (shows_host_ ? 0 : 1)));
+    if (++rows % rows_in_chunk == 0) output_.consume();
   }
 
-  Listing listing_;
+  Time longer_than_;
   bool shows_host_;
-  Listing::Encoder encode_;
-  std::string bytes_;
-  SpanPairing pairing_;
+  detail::RowOutput output_;
 };
 
 const std::vector<ListKind>& kinds() {
   static const std::vector<ListKind> all{
       {"waits",
        {number("prio"), number("waker_tid"), text("waker")},
-       &Lister::list_waits,
+       &FactRows::list_waits,
        {Fact::context_switch, Fact::wakeup},
        wait_events},
-      {"preemptions", {number("prio")}, &Lister::list_preemptions, {Fact::context_switch}, switch_events},
+      {"preemptions", {number("prio")}, &FactRows::list_preemptions, {Fact::context_switch}, switch_events},
       {"sleeps",
        {text("state"), text("call"), text("file"), text("cause"), number("waker_tid"), text("waker")},
-       &Lister::list_sleeps,
+       &FactRows::list_sleeps,
        {Fact::context_switch, Fact::wakeup},
        wait_events},
-      {"slices", {text("end_state")}, &Lister::list_slices, {Fact::context_switch}, switch_events},
+      {"slices", {text("end_state")}, &FactRows::list_slices, {Fact::context_switch}, switch_events},
       {"syscalls",
        {text("name"), number("ret"), text("error"), text("file"), text("to_file")},
-       &Lister::list_syscalls,
+       &FactRows::list_syscalls,
        {Fact::syscall_entry, Fact::syscall_exit},
        syscall_events},
       {"interrupts",
        {text("kind"), number("number"), text("name")},
-       &Lister::list_interrupts,
+       &FactRows::list_interrupts,
        {Fact::interrupt_exit},
        "irq_handler and softirq entries and exits"},
       {"requests",
        {number("dev", Unit::device), text("op"), number("sector"), number("bytes", Unit::bytes)},
-       &Lister::list_requests,
+       &FactRows::list_requests,
        {Fact::block_issue, Fact::block_complete},
        "block_rq_issue and block_rq_complete"},
       {"spans", {text("name"), text("key")}},
@@ -252,12 +268,14 @@ std::vector<ListColumn> list_columns(const TraceSet& traces, std::string_view ki
   return columns;
 }
 
-void add_listing(Registry& registry, Pass& pass, const Listing& listing) {
-  const kernel::ListKind& kind = kernel::kind_named(listing.kind);
+void detail::add_listing(Registry& registry, Pass& pass, std::string_view kind_name, std::optional<Time> longer_than,
+                         const MakeRowOutput& make_output) {
+  const kernel::ListKind& kind = kernel::kind_named(kind_name);
+  const kernel::ListRequest request{longer_than.value_or(Time::min()), make_output};
   if (kind.listen != nullptr) {
-    registry.add_mergeable<kernel::Lister>("list", "A row for each fact of one kind", listing, &kind);
+    registry.add_mergeable<kernel::FactLister>("list", "A row for each fact of one kind", request, &kind);
   } else {
-    registry.add_mergeable<kernel::SpanLister>("list", "A row for each span", listing);
+    registry.add_mergeable<kernel::SpanLister>("list", "A row for each span", request);
   }
   if (std::ranges::count(pass.hooks, "list") == 0) pass.hooks.emplace_back("list");
 }

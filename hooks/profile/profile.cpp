@@ -13,79 +13,76 @@ namespace {
 
 constexpr std::string_view profile_summary = "Each function's own and total weight in the samples, or off a CPU";
 
-class Profiler final : public Hook {
+class Profiler {
  public:
-  Profiler(Setup& setup, Profile* kept, const ThreadTimes* within)
-      : kept_{kept},
-        within_{within},
-        stacks_{setup.traces()},
-        is_off_cpu_{setup.option<bool>("off-cpu", false, "Weigh the stacks in which threads left a CPU")} {
-    if (is_off_cpu_) switches_.emplace(setup, setup.require<kernel::State>(kernel::Follow::threads), within);
-    if (!uses_switches()) subscribe_to_samples(setup);
-  }
-
-  void merge(const Profiler& other) {
-    for (std::size_t index = 0; index < kinds_.size(); ++index)
-      kinds_[index].weights.merge(other.kinds_[index].weights);
-  }
-
-  void finish(Results& results) override {
-    Profile profile = uses_switches() ? from_switches(results) : from_samples(results);
-    const std::string_view needs = is_off_cpu_
-                                       ? "sched_switch with call stacks: perf record -a -g -e sched:sched_switch"
-                                       : "samples with call stacks: perf record -g";
-    write_functions(profile, uses_switches() || !kinds_.empty() ? "" : needs, results);
-    if (kept_ != nullptr) *kept_ = std::move(profile);
-  }
-
- private:
   /// The events of one name. Weights of two kinds are never added.
   struct Kind {
     std::string event;
     std::string unit;
-    StackWeights weights{};
+
+    bool operator==(const Kind&) const = default;
+  };
+  struct Totals {
+    std::vector<StackWeights> by_kind;
+    InOrder<OffCpuWeights> switches;
   };
 
-  [[nodiscard]] bool uses_switches() const { return switches_ && switches_->has_stacks(); }
-
-  /// A tracepoint's stacks are no profile, unless the user has chosen events by name.
-  void subscribe_to_samples(Setup& setup) {
-    const bool are_chosen = !setup.pass().selection.events.empty();
-    std::vector<const EventType*> types = are_chosen ? stacks_.types() : stacks_.sample_types();
-    std::erase_if(types, [this](const EventType* type) { return Stacks::kind_of(*type)->is_off_cpu != is_off_cpu_; });
+  Profiler(const Setup& setup, Profile* kept, const ThreadTimes* within)
+      : kept_{kept},
+        within_{within},
+        stacks_{setup.traces()},
+        is_off_cpu_{setup.option<bool>("off-cpu", false, "Weigh the stacks in which threads left a CPU")} {
+    // A tracepoint's stacks are no profile, unless the user has chosen events by name.
+    types_ = setup.pass().selection.events.empty() ? stacks_.sample_types() : stacks_.types();
+    std::erase_if(types_, [this](const EventType* type) { return Stacks::kind_of(*type)->is_off_cpu != is_off_cpu_; });
     kind_of_type_.resize(setup.traces().types().size());
-    for (const EventType* type : types) {
+    for (const EventType* type : types_) {
       const Kind kind{is_off_cpu_ ? std::string{Profile::off_cpu_event} : type->name, Stacks::kind_of(*type)->unit};
-      const auto known = std::ranges::find_if(
-          kinds_, [&kind](const Kind& one) { return one.event == kind.event && one.unit == kind.unit; });
+      const auto known = std::ranges::find(kinds_, kind);
       kind_of_type_[type->index] = known - kinds_.begin();
       if (known == kinds_.end()) kinds_.push_back(kind);
     }
-    setup.subscribe(types).call([this](const Event& event) { add(event); });
   }
 
-  bool is_within(const Event& event) {
-    const auto tid = stacks_.describe(event).tid;
+  void subscribe(Setup& setup, Totals& totals) const {
+    if (is_off_cpu_) totals.switches.emplace(setup, setup.require<kernel::State>(kernel::Follow::threads), within_);
+    if (uses_switches(totals)) return;
+    totals.by_kind.resize(kinds_.size());
+    setup.subscribe(types_).call([this, &totals, &stacks = setup.keep<Stacks>(setup.traces())](const Event& event) {
+      if (within_ != nullptr && !is_within(event)) return;
+      const Sample sample = stacks.sample(event);
+      totals.by_kind[kind_of_type_[event.type_index()]].add(sample.stack, sample.comm, sample.weight);
+    });
+  }
+
+  void finish(Totals& totals, Results& results) const {
+    Profile profile = uses_switches(totals) ? from_switches(totals, results) : from_samples(totals, results);
+    const std::string_view needs = is_off_cpu_
+                                       ? "sched_switch with call stacks: perf record -a -g -e sched:sched_switch"
+                                       : "samples with call stacks: perf record -g";
+    write_functions(profile, uses_switches(totals) || !kinds_.empty() ? "" : needs, results);
+    if (kept_ != nullptr) *kept_ = std::move(profile);
+  }
+
+ private:
+  [[nodiscard]] bool uses_switches(const Totals& totals) const { return is_off_cpu_ && totals.switches->has_stacks(); }
+
+  [[nodiscard]] bool is_within(const Event& event) const {
+    const auto tid = Stacks::describe(event).tid;
     return tid && !within_->touching(event.tracefile().trace->host, *tid, {event.time(), event.time()}).empty();
   }
 
-  void add(const Event& event) {
-    if (within_ != nullptr && !is_within(event)) return;
-    const Sample sample = stacks_.sample(event);
-    kinds_[kind_of_type_[event.type_index()]].weights.add(sample.stack, sample.comm, sample.weight);
-  }
-
-  Profile from_switches(Results& results) {
-    return named({std::string{Profile::off_cpu_event}, "ns"}, switches_->finish(results), results);
+  Profile from_switches(Totals& totals, Results& results) const {
+    return named({std::string{Profile::off_cpu_event}, "ns"}, totals.switches->finish(results), results);
   }
 
   /// Of several kinds it takes the first that has samples, as the recording lists them.
-  Profile from_samples(Results& results) const {
+  Profile from_samples(const Totals& totals, Results& results) const {
     if (kinds_.empty()) return {};
     std::vector<std::string_view> others;
     const Kind* chosen = nullptr;
     for (const Kind& kind : kinds_) {
-      if (kind.weights.empty()) continue;
+      if (totals.by_kind[&kind - kinds_.data()].empty()) continue;
       if (chosen != nullptr) others.push_back(kind.event);
       if (chosen == nullptr) chosen = &kind;
     }
@@ -94,7 +91,7 @@ class Profiler final : public Hook {
       results.notes.push_back(fmt::format("The profile is that of {}. For that of {}, choose it with --event.",
                                           chosen->event, fmt::join(others, " or ")));
     }
-    return named(*chosen, chosen->weights, results);
+    return named(*chosen, totals.by_kind[chosen - kinds_.data()], results);
   }
 
   Profile named(const Kind& kind, const StackWeights& weights, Results& results) const {
@@ -108,7 +105,7 @@ class Profiler final : public Hook {
   const ThreadTimes* within_;
   Stacks stacks_;
   bool is_off_cpu_;
-  std::optional<OffCpuWeights> switches_;
+  std::vector<const EventType*> types_;
   std::vector<Kind> kinds_;
   std::vector<std::size_t> kind_of_type_;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <cstring>
 #include <string>
+#include <tracebraid/ordered_records.hpp>
 #include <tracebraid/spans.hpp>
 
 namespace tracebraid::spans {
@@ -31,32 +31,11 @@ struct Mark {
   } fixed;
   std::string_view name, key, comm;
   std::string_view scope;  ///< Marks with equal keys pair only if this is equal too.
-
-  void append_to(std::string& bytes) const {
-    bytes.append(reinterpret_cast<const char*>(&fixed), sizeof fixed);
-    for (const std::string_view text : {name, key, comm, scope}) {
-      const std::size_t size = text.size();
-      bytes.append(reinterpret_cast<const char*>(&size), sizeof size).append(text);
-    }
-  }
-
-  /// Its texts are views of `bytes`.
-  static Mark take_from(std::string_view& bytes) {
-    const auto take = [&bytes](std::size_t size) { return std::exchange(bytes, bytes.substr(size)).substr(0, size); };
-    Mark mark;
-    std::memcpy(&mark.fixed, take(sizeof mark.fixed).data(), sizeof mark.fixed);
-    for (std::string_view* text : {&mark.name, &mark.key, &mark.comm, &mark.scope}) {
-      std::size_t size = 0;
-      std::memcpy(&size, take(sizeof size).data(), sizeof size);  // NOLINT(bugprone-suspicious-stringview-data-usage)
-      *text = take(size);
-    }
-    return mark;
-  }
 };
 
-/// Subscribes to the events of spans, and writes their marks to the string that `output` makes.
-/// Returns false, and does not call `output`, if the traces declare no such event.
-bool write_marks(Setup& setup, const SpanEvents& events, const std::function<std::string&()>& output);
+/// Subscribes to the events of spans, and has `consume` get their marks in order.
+/// Returns false, and asks for nothing, if the traces declare no such event.
+bool write_marks(Setup& setup, const SpanEvents& events, const std::function<void(const Mark&)>& consume);
 bool has_own_marks(const TraceSet& traces);
 
 }  // namespace tracebraid::spans

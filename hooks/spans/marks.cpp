@@ -13,6 +13,7 @@ namespace {
 using Types = std::vector<const EventType*>;
 using Integer = Field<std::optional<std::int64_t>>;
 using Text = Field<std::optional<std::string_view>>;
+using Consume = std::function<void(const Mark&)>;
 using namespace std::string_view_literals;
 
 Types named(const TraceSet& traces, std::initializer_list<std::string_view> names, std::string_view field = {}) {
@@ -73,13 +74,21 @@ std::string_view span_name(std::string_view event) {
 /// Writes marks, with all that the event or the kernel's state tells of their thread.
 class MarkWriter {
  public:
-  MarkWriter(Setup& setup, const Types& types, std::string& output)
+  MarkWriter(Setup& setup, const Types& types, const Consume& consume)
       : state_{&setup.require<kernel::State>(kernel::Follow::threads)},
-        output_{&output},
+        marks_{setup, consume},
         begin_{setup.range().begin},
         tid_{types, std::array{"$ctx.vtid"sv, "$ctx.tid"sv, "common_pid"sv}},
         pid_{types, std::array{"$ctx.vpid"sv, "$ctx.pid"sv}},
-        comm_{types, "$ctx.procname"} {}
+        comm_{types, "$ctx.procname"} {
+    setup.on_gap([marks = marks_](const Gap& gap) {
+      if (gap.tracefile == nullptr || gap.tracefile->is_state_dump || gap.spares_events) return;
+      Mark mark;
+      mark.fixed = {
+          .kind = Mark::Kind::gap, .trace = gap.tracefile->trace->index, .time = gap.begin, .gap_end = gap.end};
+      marks.add(mark);
+    });
+  }
 
   /// `process` is what the event itself says, if anything. For a track event it is the track.
   void write(const Event& event, Mark mark, std::optional<std::int64_t> process = {}) const {
@@ -105,12 +114,13 @@ class MarkWriter {
     // Before the range, every event is hidden, and only the thread can decide.
     fixed.is_selected =
         event.time() < begin_ ? state_->is_selected(event.cpu(), thread) : state_->is_selected(event, thread);
-    mark.append_to(*output_);
+    for (std::string_view* text : {&mark.name, &mark.key, &mark.comm, &mark.scope}) *text = marks_.copy_of(*text);
+    marks_.add(mark);
   }
 
  private:
   const kernel::State* state_;
-  std::string* output_;
+  OrderedRecords<Mark> marks_;
   Time begin_;
   Integer tid_, pid_;
   Text comm_;
@@ -167,12 +177,12 @@ Types joined(Types one, const Types& other) {
   return one;
 }
 
-Types follow_chosen(Setup& setup, const SpanEvents& events, const std::function<std::string&()>& output) {
+Types follow_chosen(Setup& setup, const SpanEvents& events, const Consume& consume) {
   const Types begins = chosen(setup, "from", events.from);
   const Types ends = chosen(setup, "to", events.to);
   Types all = joined(begins, ends);
   if (all.empty()) return {};
-  const auto writer = std::make_shared<const MarkWriter>(setup, all, output());
+  const auto writer = std::make_shared<const MarkWriter>(setup, all, consume);
   const auto key_of = events.key.empty() ? nullptr : std::make_shared<const KeyReader>(all, events.key, "key");
   const auto name_of =
       events.name_by.empty() ? nullptr : std::make_shared<const KeyReader>(begins, events.name_by, "name-by");
@@ -224,7 +234,7 @@ void follow_track_events(Setup& setup, const Types& types, const std::shared_ptr
       });
 }
 
-Types follow_own(Setup& setup, const std::function<std::string&()>& output) {
+Types follow_own(Setup& setup, const Consume& consume) {
   const Types lines = markers(setup.traces());
   const Types entries = function_entries(setup.traces());
   const Types exits = entries.empty() ? Types{} : named(setup.traces(), {"funcgraph_exit", "func_exit"});
@@ -232,7 +242,7 @@ Types follow_own(Setup& setup, const std::function<std::string&()>& output) {
   const Types on_tracks = track_events(setup.traces());
   Types all = joined(joined(joined(lines, in_fields), joined(entries, exits)), on_tracks);
   if (all.empty()) return {};
-  const auto writer = std::make_shared<const MarkWriter>(setup, all, output());
+  const auto writer = std::make_shared<const MarkWriter>(setup, all, consume);
   setup.subscribe(lines, Priority::before_state)
       .unfiltered()
       .call([writer, line = Text{lines, "buf"}](const Event& event) {
@@ -264,23 +274,11 @@ bool has_own_marks(const TraceSet& traces) {
          !track_events(traces).empty();
 }
 
-bool write_marks(Setup& setup, const SpanEvents& events, const std::function<std::string&()>& output) {
+bool write_marks(Setup& setup, const SpanEvents& events, const Consume& consume) {
   if (events.from.empty() && (!events.to.empty() || !events.key.empty()))
     throw UsageError{"--to and --key need --from"};
   if (events.from.empty() && !events.name_by.empty()) throw UsageError{"--name-by needs --from"};
-  std::string* bytes = nullptr;
-  const auto remember = [&]() -> std::string& { return *(bytes = &output()); };
-  const Types types = events.from.empty() ? follow_own(setup, remember) : follow_chosen(setup, events, remember);
-  if (types.empty()) return false;
-  setup.on_gap([bytes](const Gap& gap) {
-    if (gap.tracefile == nullptr || gap.tracefile->is_state_dump || gap.spares_events) return;
-    Mark mark = mark_of(Mark::Kind::gap, Mark::Source::chosen);
-    mark.fixed.trace = gap.tracefile->trace->index;
-    mark.fixed.time = gap.begin;
-    mark.fixed.gap_end = gap.end;
-    mark.append_to(*bytes);
-  });
-  return true;
+  return !(events.from.empty() ? follow_own(setup, consume) : follow_chosen(setup, events, consume)).empty();
 }
 
 }  // namespace tracebraid::spans

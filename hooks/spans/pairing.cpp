@@ -199,7 +199,7 @@ struct SpanPairing::Parts {
   }
 };
 
-SpanEvents SpanEvents::from_options(Setup& setup) {
+SpanEvents SpanEvents::from_options(const Setup& setup) {
   return {setup.option<std::string>("from", "", "The event that begins a span: this is --from"),
           setup.option<std::string>("to", "", "The event that ends it: this is --to"),
           setup.option<std::string>("key", "", "The field that pairs the two: this is --key"),
@@ -209,11 +209,7 @@ SpanEvents SpanEvents::from_options(Setup& setup) {
 SpanPairing::SpanPairing(Setup& setup, const SpanEvents& events, std::function<void(const Span&)> on_span)
     : parts_{std::make_unique<Parts>(Parts{setup.traces(), setup.range().begin, std::move(on_span)})} {
   parts_->makes_periods = !events.from.empty() && events.to.empty();
-  parts_->has_events = spans::write_marks(setup, events, [&]() -> std::string& {
-    return setup.ordered_output([parts = parts_.get()](std::string_view bytes) {
-      while (!bytes.empty()) parts->add(Mark::take_from(bytes));
-    });
-  });
+  parts_->has_events = spans::write_marks(setup, events, std::bind_front(&Parts::add, parts_.get()));
   if (!parts_->has_events) return;
   parts_->by_trace.resize(setup.traces().traces().size());
   const auto& state = setup.require<kernel::State>(kernel::Follow::threads);

@@ -16,64 +16,71 @@ using namespace kernel;
 
 Time length_of(const Span& span) { return span.end - span.begin; }
 
-class Spans final : public Hook {
+class Spans {
  public:
-  explicit Spans(Setup& setup)
-      : traces_{setup.traces()},
-        state_{&setup.require<State>(Follow::nothing)},
-        details_{setup},
-        count_{
-            setup.option<std::uint16_t>("slowest", 10, "How many of the slowest spans to list, each with its cause")},
-        intervals_{setup},
-        events_{SpanEvents::from_options(setup)},
-        pairing_{setup, events_, std::bind_front(&Spans::add, this)} {
-    if (pairing_.has_events() && count_ != 0) prepare_critical_paths(*state_);
-  }
-
-  // Only the first instance gets spans.
-  void merge(const Spans& /*other*/) {}
-
-  void finish(Results& results) override {
-    const auto prominence = by_name_.empty() && events_.from.empty() ? Prominence::data : Prominence::summary;
-    LatencyTable table{results, "spans", key<std::string>("name")};
-    table->title(is_periodic() ? "Periods" : "Spans").order_by({"-total_ns", "name"}).prominence(prominence);
-    std::vector<Time> own_times;
-    for (const auto& [host, names] : by_name_) {
-      for (const auto& [name, all] : names) {
-        table.add(host, name, all.durations);
-        own_times.push_back(all.self);
-      }
-    }
-    append_column(results, sum<Time>("self_ns"), own_times);
-    write_slowest(results, prominence);
-    write_over_time(results);
-    results.notes = pairing_.notes();
-    drop_lone_host(traces_, results);
-  }
-
- private:
   struct OfName {
     Histogram durations;
     Time self{};
   };
   struct OfInterval {
     std::uint64_t count = 0;
-    Time longest{}, total{};
+    Greatest<Time> longest;
+    Time total{};
+  };
+  struct Totals {
+    InOrder<SpanPairing> pairing;
+    std::map<std::string, std::map<std::string, OfName>> by_name;  ///< By host first.
+    std::vector<OfInterval> over_time;
+    InOrder<std::vector<Span>> slowest;
   };
 
+  explicit Spans(const Setup& setup)
+      : traces_{setup.traces()},
+        state_{&setup.require<State>(Follow::nothing)},
+        details_{setup},
+        count_{
+            setup.option<std::uint16_t>("slowest", 10, "How many of the slowest spans to list, each with its cause")},
+        intervals_{setup},
+        events_{SpanEvents::from_options(setup)} {}
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    const auto& pairing =
+        totals.pairing.emplace(setup, events_, [this, &totals](const Span& span) { add(span, totals); });
+    if (pairing.has_events() && count_ != 0) prepare_critical_paths(*state_);
+  }
+
+  void finish(const Totals& totals, Results& results) const {
+    const auto prominence = totals.by_name.empty() && events_.from.empty() ? Prominence::data : Prominence::summary;
+    LatencyTable table{results, "spans", key<std::string>("name")};
+    table->title(is_periodic() ? "Periods" : "Spans").order_by({"-total_ns", "name"}).prominence(prominence);
+    std::vector<Time> own_times;
+    for (const auto& [host, names] : totals.by_name) {
+      for (const auto& [name, all] : names) {
+        table.add(host, name, all.durations);
+        own_times.push_back(all.self);
+      }
+    }
+    append_column(results, sum<Time>("self_ns"), own_times);
+    write_slowest(totals, results, prominence);
+    write_over_time(totals, results);
+    results.notes = totals.pairing->notes();
+    drop_lone_host(traces_, results);
+  }
+
+ private:
   [[nodiscard]] bool is_periodic() const { return !events_.from.empty() && events_.to.empty(); }
 
-  void add(const Span& span) {
+  void add(const Span& span, Totals& totals) const {
     const Time length = length_of(span);
-    OfName& all = by_name_[span.trace->host][span.name];
+    OfName& all = totals.by_name[span.trace->host][span.name];
     all.durations.add(length);
     all.self += length - span.nested;
-    over_time_.resize(intervals_.count());
-    OfInterval& interval = over_time_[intervals_.index_of(span.end)];
-    interval = {interval.count + 1, std::max(interval.longest, length), interval.total + length};
-    if (slowest_.size() == count_ && (count_ == 0 || length <= length_of(slowest_.back()))) return;
-    slowest_.insert(std::ranges::upper_bound(slowest_, length, std::greater{}, length_of), span);
-    if (slowest_.size() > count_) slowest_.pop_back();
+    totals.over_time.resize(intervals_.count());
+    add_up(totals.over_time[intervals_.index_of(span.end)], {1, {length}, length});
+    std::vector<Span>& slowest = *totals.slowest;
+    if (slowest.size() == count_ && (count_ == 0 || length <= length_of(slowest.back()))) return;
+    slowest.insert(std::ranges::upper_bound(slowest, length, std::greater{}, length_of), span);
+    if (slowest.size() > count_) slowest.pop_back();
   }
 
   [[nodiscard]] const Thread* thread_of(const Span& span) const {
@@ -81,9 +88,9 @@ class Spans final : public Hook {
     return has_causes ? state_->thread_at(*span.machine, span.tid.value_or(0), span.begin) : nullptr;
   }
 
-  void write_slowest(Results& results, Prominence prominence) const {
+  void write_slowest(const Totals& totals, Results& results, Prominence prominence) const {
     std::vector<PathQuestion> questions;
-    for (const Span& span : slowest_) {
+    for (const Span& span : *totals.slowest) {
       if (const Thread* const thread = thread_of(span)) questions.push_back({thread, {span.begin, span.end}});
     }
     const std::vector<CriticalPath> paths = details_.critical_paths(*state_, questions);
@@ -99,7 +106,7 @@ class Spans final : public Hook {
         .keep(count_)
         .prominence(prominence);
     auto next_path = paths.begin();
-    for (const Span& span : slowest_) {
+    for (const Span& span : *totals.slowest) {
       const Thread* const thread = thread_of(span);
       const CriticalPath* const path = thread != nullptr ? &*next_path++ : nullptr;
       const std::vector<Cause> causes = path != nullptr ? path->causes() : std::vector<Cause>{};
@@ -114,14 +121,14 @@ class Spans final : public Hook {
                   step->blame != nullptr ? step->blame->comm : "", causes.front().total);
       }
       if (!results.findings.empty()) continue;
-      details_.add_finding(results, finding(span) + (step != nullptr ? ": " + path->explanation() : "") + ".",
+      details_.add_finding(results, finding(totals, span) + (step != nullptr ? ": " + path->explanation() : "") + ".",
                            FindingDetails::subject_of(span));
     }
     add_path_table(results, "span_paths", paths, true).title = "The critical paths of the slowest spans";
   }
 
-  [[nodiscard]] std::string finding(const Span& span) const {
-    const Histogram& all = by_name_.at(span.trace->host).at(span.name).durations;
+  [[nodiscard]] std::string finding(const Totals& totals, const Span& span) const {
+    const Histogram& all = totals.by_name.at(span.trace->host).at(span.name).durations;
     const auto duration = [](std::uint64_t nanoseconds) { return format_duration(Time{nanoseconds}); };
     const std::string where = span.machine != nullptr ? on_host(*state_, *span.machine) : "";
     if (!is_periodic())
@@ -131,14 +138,14 @@ class Spans final : public Hook {
                        where, duration(all.quantile(0.5)), duration(all.max() - all.min()), duration(all.max()));
   }
 
-  void write_over_time(Results& results) const {
+  void write_over_time(const Totals& totals, Results& results) const {
     auto table = results.table("span_durations", local<Time>("begin_ns").in(Unit::timestamp), local<Time>("length_ns"),
                                local<std::uint64_t>("count"), local<Time>("max_ns"), local<Time>("total_ns"));
     table.title("The spans that end in each interval").order_by({"begin_ns"}).prominence(Prominence::data);
-    for (std::size_t index = 0; index < over_time_.size(); ++index) {
-      const auto& [count, longest, total] = over_time_[index];
+    for (std::size_t index = 0; index < totals.over_time.size(); ++index) {
+      const auto& [count, longest, total] = totals.over_time[index];
       if (count != 0)
-        table.add(intervals_.begin_of(index), intervals_.end_of(index) - intervals_.begin_of(index), count, longest,
+        table.add(intervals_.begin_of(index), intervals_.end_of(index) - intervals_.begin_of(index), count, *longest,
                   total);
     }
   }
@@ -149,10 +156,6 @@ class Spans final : public Hook {
   std::size_t count_;
   Intervals intervals_;
   SpanEvents events_;
-  SpanPairing pairing_;
-  std::map<std::string, std::map<std::string, OfName>> by_name_;  ///< By host first.
-  std::vector<Span> slowest_;
-  std::vector<OfInterval> over_time_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include <ranges>
-#include <tracebraid/state_hook.hpp>
+#include <tracebraid/internal/state_hook.hpp>
 #include <utility>
 
 #include "tests/support/memory_trace.hpp"
@@ -107,20 +107,16 @@ TEST(Pass, CallsBackByPriorityThenAsSubscribed) {
   EXPECT_THAT(log, ElementsAre("before", "after", "later"));
 }
 
-class Total final : public Hook {
- public:
-  explicit Total(Setup& setup) : poison_{setup.option<Time>("poison", Time{-1})} {
-    setup.subscribe("*").call([this](const Event& event) {
-      if (event.time() >= poison_ && poison_ >= Time{}) throw std::runtime_error{"poisoned"};
-      total_ += event.time().count();
+struct Total {
+  using Totals = std::int64_t;
+
+  static void subscribe(Setup& setup, Totals& total) {
+    setup.subscribe("*").call([&total, poison = setup.option<Time>("poison", Time{-1})](const Event& event) {
+      if (event.time() >= poison && poison >= Time{}) throw std::runtime_error{"poisoned"};
+      total += event.time().count();
     });
   }
-  void merge(const Total& other) { total_ += other.total_; }
-  void finish(Results& results) override { results.table("total", sum<std::int64_t>("times")).add(total_); }
-
- private:
-  Time poison_;
-  std::int64_t total_ = 0;
+  static void finish(Totals total, Results& results) { results.table("total", sum<std::int64_t>("times")).add(total); }
 };
 
 Registry with_total() {
@@ -221,7 +217,7 @@ class LatestEven final : public StateHook {
   void advance(std::span<const Event> /*events*/, std::span<const Event> kept) override {
     if (!kept.empty()) time = kept.back().time();
   }
-  void before_replay(std::span<const Event> /*events*/) override {}
+  void before_delivery(std::span<const Event> /*events*/) override {}
   void follow_gap(const Gap& /*gap*/, bool /*reports*/) override {}
   void follow_end(Time /*time*/, bool /*reports*/) override {}
   void finish(Results& /*results*/) override {}

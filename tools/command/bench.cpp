@@ -1,5 +1,5 @@
 #include <tracebraid/builtin.hpp>
-#include <tracebraid/inspect.hpp>
+#include <tracebraid/internal/measuring.hpp>
 
 #include "tools/command/output.hpp"
 #include "tools/command/request.hpp"
@@ -25,18 +25,15 @@ Time median_time(const std::function<void()>& work) {
 }
 
 /// A pass's jobs, with those of opening its traces: the profile whose serial share is the median of five.
-PassProfile profile_of(const TraceSet& traces, const Registry& registry, Pass pass, const PassProfile& opening) {
+PassProfile profile_of(const TraceSet& traces, const Registry& registry, const Pass& pass, const PassProfile& opening) {
   std::vector<PassProfile> profiles(5, opening);
-  for (PassProfile& profile : profiles) {
-    pass.profile = &profile;
-    run(traces, registry, pass);
-  }
+  for (PassProfile& profile : profiles) run_measured(traces, registry, pass, profile);
   std::ranges::sort(profiles, {}, &PassProfile::serial_share);
   return profiles[profiles.size() / 2];
 }
 
 /// Opening and finishing overlap with nothing. Cutting and dispatching each run beside all else, but on one core. And
-/// every core advances its state over the windows that the others replay.
+/// every core advances its state over the windows that the others get.
 Time projected_time(const PassProfile& jobs, std::int64_t cores) {
   const Time shared = ((jobs.parallel() + jobs.cut + jobs.dispatch) + (jobs.advance * (cores - 1))) / cores;
   return jobs.around + std::max({shared, jobs.cut, jobs.dispatch});
@@ -46,7 +43,7 @@ void add_projection(Results& results, const std::string& stage, const PassProfil
   auto parts = results.table("jobs", key<std::string>("job"), key<std::string>("kind"), sum<Time>("time_ns"));
   parts.title("The jobs of \"" + stage + "\" on one thread");
   parts.add("open and decode", "parallel", jobs.decode).add("merge and thin", "parallel", jobs.merge);
-  parts.add("replay", "parallel", jobs.replay).add("advance", "serial", jobs.advance).add("cut", "serial", jobs.cut);
+  parts.add("deliver", "parallel", jobs.deliver).add("advance", "serial", jobs.advance).add("cut", "serial", jobs.cut);
   parts.add("dispatch", "serial", jobs.dispatch).add("open, build and finish", "serial", jobs.around);
 
   auto table = results.table("projection", key<unsigned>("cores"), minimum<Time>("projected_ns"),

@@ -63,14 +63,18 @@ void describe_losses(Results& results) {
 }
 
 /// Counts the events of each type, so that the many that a tracer declares but never wrote can stand last.
-class Census final : public Hook {
+class Census {
  public:
-  explicit Census(Setup& setup) : traces_{setup.traces()}, counts_(traces_.types().size()) {
-    setup.subscribe("*").call([this](const Event& event) { ++counts_[event.type_index()]; });
-  }
-  void merge(const Census& other) { std::ranges::transform(other.counts_, counts_, counts_.begin(), std::plus{}); }
+  using Totals = std::vector<Count>;  ///< By type.
 
-  void finish(Results& results) override {
+  explicit Census(const Setup& setup) : traces_{setup.traces()} {}
+
+  void subscribe(Setup& setup, Totals& counts) const {
+    counts.resize(traces_.types().size());
+    setup.subscribe("*").call([&counts](const Event& event) { ++counts[event.type_index()]; });
+  }
+
+  void finish(const Totals& counts, Results& results) const {
     auto table = results.table("event_types", local<unsigned>("trace"), local<Count>("id"), text("name"),
                                sum<Count>("count"), text("fields"));
     table.title("Event types").order_by({"trace", "name"});
@@ -80,13 +84,12 @@ class Census final : public Hook {
       for (const auto* context : {type->common_context.get(), type->context.get()}) {
         if (context != nullptr) fields += " context " + context->describe();
       }
-      table.add(type->trace->index, type->id, type->name, counts_[type->index], fields);
+      table.add(type->trace->index, type->id, type->name, counts[type->index], fields);
     }
   }
 
  private:
   TraceSet traces_;
-  std::vector<Count> counts_;
 };
 
 /// A kernel tracer declares a thousand types. Text shows those that occur, unless asked for others.

@@ -94,7 +94,7 @@ void say_lines(std::string_view message) {
 void flush(std::ostream& out, const std::string& name) {
   if (out.flush()) return;
   if (errno == EPIPE || (has_reader_left && &out == &std::cout)) throw ReaderLeft{};
-  throw Error{"cannot write " + name + ": " + std::generic_category().message(errno)};
+  throw OutputError{"cannot write " + name + ": " + std::generic_category().message(errno)};
 }
 
 void ignoring_closed_pipe(const std::function<void()>& write) {

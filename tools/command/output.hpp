@@ -5,6 +5,7 @@
 #include <iosfwd>
 #include <set>
 #include <string_view>
+#include <tracebraid/error.hpp>
 #include <tracebraid/output.hpp>
 
 #include "tools/command/options.hpp"
@@ -12,7 +13,9 @@
 namespace tracebraid::tools {
 
 /// Whoever read our output has had enough, as `head` does. That is no failure.
-struct ReaderLeft : std::exception {};
+struct ReaderLeft : OutputError {
+  ReaderLeft() : OutputError{"the output was closed"} {}
+};
 
 /// For output that comes when the work is done, so that the exit status does not depend on who reads it.
 void ignoring_closed_pipe(const std::function<void()>& write);
@@ -21,7 +24,7 @@ void ignoring_closed_pipe(const std::function<void()>& write);
 void say(std::string_view message);
 /// The same for a message whose line breaks are our own.
 void say_lines(std::string_view message);
-/// Throws `ReaderLeft` or `Error` if anything could not be written.
+/// Throws `ReaderLeft` or another `OutputError` if anything could not be written.
 void flush(std::ostream& out, const std::string& name);
 
 /// Writes a file so that it is either complete or as it was. An empty path is standard output.

@@ -109,7 +109,7 @@ void set_span_options(Pass& pass, const PassOptions& options, const std::string&
 }
 
 Time length_of_range(const PassOptions& options, const TraceSet& traces) {
-  if (std::ranges::any_of(traces.traces(), [](const Trace& trace) { return trace.clock.counts_ticks; }))
+  if (counts_ticks(traces))
     throw UsageError{"--around and --for need a clock of known rate; give it with --clock-frequency HZ"};
   if (options.length.empty()) return std::chrono::milliseconds{20};
   const auto length = parse_duration(options.length);
@@ -168,6 +168,10 @@ TraceSet open_traces(const std::vector<std::string>& paths, const TraceOptions& 
 void never_free(const TraceSet& traces) {
   static auto& kept = *new std::vector<TraceSet>;
   kept.push_back(traces);
+}
+
+bool counts_ticks(const TraceSet& traces) {
+  return std::ranges::any_of(traces.traces(), [](const Trace& trace) { return trace.clock.counts_ticks; });
 }
 
 void require_time(const TraceSet& traces) {

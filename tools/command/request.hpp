@@ -26,6 +26,8 @@ TraceSet open_inputs(const Options& options, bool any_clocks = false) {
   never_free(traces);
   return traces;
 }
+/// Whether the times are ticks of unknown length.
+bool counts_ticks(const TraceSet& traces);
 /// Throws `UsageError` if a trace's clock counts ticks, for commands that can only show time.
 void require_time(const TraceSet& traces);
 

@@ -17,8 +17,8 @@ std::string what_needs_whole(const PassOptions& options) {
   return {};
 }
 
-Exit say_remarks(const TraceSet& traces, const Results& results, bool says_all_notes) {
-  if (says_all_notes) {
+Exit say_remarks(const TraceSet& traces, const Results& results, RowInputs::Rows rows) {
+  if (rows == RowInputs::Rows::facts) {
     std::ranges::for_each(results.notes, say);
   } else {
     for (const Trace& trace : traces.traces()) std::ranges::for_each(trace.notes, say);
@@ -42,24 +42,28 @@ RowInputs::RowInputs(const PassOptions& options, std::string output, std::string
   never_free(traces_);
 }
 
-Exit RowInputs::run(const Registry& registry, const LivePass::MakePass& make_pass, bool says_all_notes) {
-  if (source_) return follow(registry, make_pass, says_all_notes);
+Exit RowInputs::run(const Registry& registry, const LivePass::MakePass& make_pass, Rows rows) {
+  if (source_) return follow(registry, make_pass, rows);
   const Pass pass = make_pass(traces_);
   // A bar would get in the way of a terminal or a pager.
   const bool shows_bar = !output_.empty() && output_ != "-" && output_ != "/dev/stdout";
   const Results results =
       shows_bar ? run_with_progress(traces_, registry, pass) : tracebraid::run(traces_, registry, pass);
-  return say_remarks(traces_, results, says_all_notes);
+  return say_remarks(traces_, results, rows);
 }
 
-Exit RowInputs::follow(const Registry& registry, const LivePass::MakePass& make_pass, bool says_all_notes) {
+Exit RowInputs::follow(const Registry& registry, const LivePass::MakePass& make_pass, Rows rows) {
   const std::stop_source stop;
   // No row looks back. A second is enough to tell which CPUs and threads are recorded.
-  LivePass pass{*source_, registry, make_pass, {.keep = std::chrono::seconds{1}, .stop = stop.get_token()}};
+  LivePass pass{
+      *source_,
+      registry,
+      make_pass,
+      {.keep = std::chrono::seconds{1}, .stop = stop.get_token(), .delivers_late_events = rows == Rows::events}};
   Remarks remarks;
   Exit status = Exit::done;
   while (const auto results = pass.next()) {
-    if (!pass.traces().is_live()) return say_remarks(pass.traces(), *results, says_all_notes);
+    if (!pass.traces().is_live()) return say_remarks(pass.traces(), *results, rows);
     // A file appears only when it is complete, so Ctrl-C must complete it.
     if (!output_.empty()) stop_on_interrupt(stop);
     for (const std::string& note : results->notes) remarks.say_once(note);

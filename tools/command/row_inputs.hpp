@@ -14,12 +14,14 @@ class RowInputs {
   /// whole, and a relay refused. The options must outlive it.
   RowInputs(const PassOptions& options, std::string output, std::string needs_whole);
 
-  /// Runs one pass over recordings, and many over a live source. Says what is lost or damaged, and all notes or only
-  /// those of the traces.
-  Exit run(const Registry& registry, const LivePass::MakePass& make_pass, bool says_all_notes);
+  enum class Rows : std::uint8_t { events, facts };
+
+  /// Runs one pass over recordings, and many over a live source, and says what is lost or damaged. For events it adds
+  /// only the traces' notes, since those of hooks are about facts.
+  Exit run(const Registry& registry, const LivePass::MakePass& make_pass, Rows rows);
 
  private:
-  Exit follow(const Registry& registry, const LivePass::MakePass& make_pass, bool says_all_notes);
+  Exit follow(const Registry& registry, const LivePass::MakePass& make_pass, Rows rows);
 
   std::string output_;
   TraceSet traces_;

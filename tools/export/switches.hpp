@@ -12,8 +12,8 @@ namespace tracebraid::tools::perfetto {
 /// What stands for a priority that the trace does not give. Without one, Perfetto would show a real-time thread.
 inline constexpr int normal_priority = 120;
 
-/// A thread's time on a CPU. It is plain data, so that it can go through a hook's ordered output.
-struct Stay {
+/// A thread's time on a CPU. Unlike a `kernel::Slice`, it points to nothing of one worker.
+struct CpuSlice {
   Time begin{}, end{};
   std::int64_t tid = 0;
   std::uint32_t machine = 0;
@@ -22,14 +22,14 @@ struct Stay {
   kernel::Status status = kernel::Status::runnable;  ///< As it ends.
 };
 
-/// Writes the switches between stays, which must come in order. They are not copied from the trace's own switches, so
+/// Writes the switches between slices, which must come in order. They are not copied from the trace's own switches, so
 /// that what the state tracker cannot vouch for is left out.
 class Switches {
  public:
   Switches(const ThreadList& threads, PacketWriter& writer) : threads_{&threads}, writer_{&writer} {}
 
-  void add(const Stay& stay);
-  /// Ends each CPU's last stay.
+  void add(const CpuSlice& slice);
+  /// Ends each CPU's last slice.
   void finish();
 
   /// False for an export that says that it holds only some threads.
@@ -37,11 +37,11 @@ class Switches {
 
  private:
   struct Running {
-    Stay stay;
+    CpuSlice slice;
     std::string_view name;
   };
 
-  [[nodiscard]] Running named(const Stay& stay);
+  [[nodiscard]] Running named(const CpuSlice& slice);
   void write(const Running& previous, Time time, const Running& next, Origin::Role role = Origin::Role::none);
 
   const ThreadList* threads_;

@@ -20,39 +20,43 @@ ShownThread shown(const kernel::Thread& thread, std::uint64_t id) {
 
 }  // namespace
 
-class ThreadList::Census final : public Hook {
+class ThreadList::Census {
  public:
-  Census(Setup& setup, ThreadList* list)
-      : traces_{setup.traces()}, state_{&setup.require<kernel::State>(kernel::Follow::threads)}, list_{list} {
+  using Totals = Moves;
+
+  Census(const Setup& setup, ThreadList* list)
+      : traces_{setup.traces()}, state_{&setup.require<kernel::State>(kernel::Follow::threads)}, list_{list} {}
+
+  void subscribe(Setup& setup, Moves& moves) const {
     if (state_->subscribe(setup, kernel::Fact::syscall_exit).types().empty()) return;
-    state_->on_slice(setup, [this](const kernel::Slice& slice) { moves_.add(slice); });
-    setup.ordered_output([](std::string_view /*nothing*/) {}, [this] { moves_.end_part(); });
+    state_->on_slice(setup, [&moves](const kernel::Slice& slice) { moves.add(slice); });
+    // Only `flush` tells that this worker's next events may not be the stream's next.
+    setup.ordered_output([](std::string_view /*nothing*/) {}, [&moves] { moves.end_part(); });
   }
 
-  void merge(const Census& other) { moves_.merge(other.moves_); }
-
-  void finish(Results& /*results*/) override {
-    moves_.finish();
-    list_->moves_ = std::move(moves_);
+  void finish(Moves& moves, Results& /*results*/) const {
+    moves.finish();
+    list_->moves_ = std::move(moves);
+    std::vector<ShownThread> all;
     for (const Trace& trace : traces_.traces()) {
       const kernel::Machine* const machine = state_->machine_of(trace);
       list_->machine_by_trace_.push_back(machine != nullptr ? machine->index : 0);
     }
     for (const kernel::Machine* machine : state_->machines()) {
-      for (const kernel::Thread* thread : state_->threads(*machine)) add_holders(thread);
+      for (const kernel::Thread* thread : state_->threads(*machine)) add_holders(thread, all);
       list_->kernels_.push_back(machine->trace);
     }
-    std::ranges::stable_sort(all_, {}, &ShownThread::born);
-    for (ShownThread& thread : all_) {
+    std::ranges::stable_sort(all, {}, &ShownThread::born);
+    for (ShownThread& thread : all) {
       std::vector<ShownThread>& holders = list_->holders_[{thread.track.machine, thread.tid}];
       if (holders.empty() || holders.back().born != thread.born) holders.push_back(std::move(thread));
     }
   }
 
  private:
-  void add_holders(const kernel::Thread* thread) {
+  void add_holders(const kernel::Thread* thread, std::vector<ShownThread>& all) const {
     while (thread != nullptr) {
-      all_.push_back(shown(*thread, all_.size() + 1));
+      all.push_back(shown(*thread, all.size() + 1));
       const Time born = thread->born;
       thread = born == earliest ? nullptr : state_->thread_at(*thread->machine, thread->tid, born - Time{1});
       if (thread != nullptr && thread->born >= born) return;
@@ -62,8 +66,6 @@ class ThreadList::Census final : public Hook {
   TraceSet traces_;
   const kernel::State* state_;
   ThreadList* list_;
-  Moves moves_;
-  std::vector<ShownThread> all_;
 };
 
 ThreadList::ThreadList(const TraceSet& traces, const Pass& pass) {

@@ -2,117 +2,51 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
-#include <set>
+#include <tracebraid/ordered_records.hpp>
 
 #include "tools/export/calls.hpp"
 #include "tools/export/instants.hpp"
-#include "tools/export/level_tracks.hpp"
-#include "tools/export/span_tracks.hpp"
-#include "tools/export/switches.hpp"
+#include "tools/export/ordered_packets.hpp"
 #include "tools/export/track_event.hpp"
 
 namespace tracebraid::tools::perfetto {
 namespace {
 
-/// Perfetto's own slices, as its reader names them.
-bool is_end_of_slice(const EventType& type) {
-  return (type.name == "slice_begin" || type.name == "slice_end") && type.find("$ctx.track") != nullptr;
-}
+struct ExportTotals {
+  InOrder<OrderedPackets> packets;
+  InOrder<Levels> levels;
+};
 
-void append_header(std::string& out, std::uint32_t machine, const Trace& trace, bool has_some_threads) {
-  append_packet(out, machine, [&](Message& message) {
-    Message header{message, packet::export_header};
-    add_text(header, export_header::host, trace.host);
-    add_text(header, export_header::architecture, trace.architecture);
-    header.add_bool(export_header::from_epoch, trace.clock.from_epoch);
-    header.add_bool(export_header::some_cpus, trace.coverage.some_cpus);
-    header.add_bool(export_header::some_threads, has_some_threads);
-    header.add_bool(export_header::sampled, trace.coverage.sampled);
-  });
-}
-
-/// Each worker writes the packets of its own parts of the stream. Only switches, spans and levels need what came
-/// before, so the first instance gets those in order, and has a second writer for them.
-class Timeline final : public Hook {
+/// Makes the packets of one worker's parts of the stream.
+class WorkerPackets {
  public:
-  Timeline(Setup& setup, const ThreadList* threads, Write write)
-      : threads_{threads},
-        state_{&setup.require<kernel::State>(kernel::Follow::arguments)},
+  WorkerPackets(Setup& setup, const ThreadList& threads, Time begin, bool has_own_spans, ExportTotals& totals)
+      : state_{&setup.require<kernel::State>(kernel::Follow::arguments)},
         traces_{setup.traces()},
-        range_{std::max(setup.range().begin, traces_.begin_time()), setup.range().end},
-        write_{std::move(write)},
-        writer_{setup.ordered_output(std::bind_front(&Timeline::write_out, this), [this] { writer_.end_part(); })},
-        tracks_{*threads, writer_, range_.begin},
+        range_{begin, setup.range().end},
+        has_own_spans_{has_own_spans},
+        writer_{setup.ordered_output([&totals](std::string_view bytes) { totals.packets->add_packets(bytes); },
+                                     [this] { writer_.end_part(); })},
+        tracks_{threads, writer_, begin},
         instants_{traces_, writer_},
-        calls_{setup, *state_, *threads, writer_, tracks_, range_.begin},
-        switches_{*threads, ordered_writer_},
-        span_tracks_{*threads, ordered_writer_, range_.begin},
-        span_events_{SpanEvents::from_options(setup)},
-        spans_{setup, span_events_, std::bind_front(&Timeline::add_span, this)},
-        level_tracks_{*threads, ordered_writer_, range_.begin},
-        levels_{setup, {Gauge::Kind::frequency, Gauge::Kind::idle, Gauge::Kind::counter}, [this](const Level& level) {
-                  level_tracks_.add(level);
-                  write_ordered_if_large();
-                }} {
-    for (const EventType* type : traces_.types()) {
-      if (is_end_of_slice(*type)) with_slices_.insert(type->trace);
-    }
-    follow_stays(setup);
+        calls_{setup, *state_, threads, writer_, tracks_, begin} {
+    follow_slices(setup, {setup, [&totals](const CpuSlice& slice) { totals.packets->add_slice(slice); }});
     follow_wakeups(setup);
-    follow_other_events(setup);
+    follow_other_events(setup, *std::as_const(totals).levels);
     setup.on_gap([this](const Gap& gap) { add_gap(gap); });
   }
 
-  void merge(const Timeline& /*other*/) {}
-  void start() override { switches_.marks_holes = !state_->has_selection(); }
-  void finish(Results& results) override {
-    switches_.finish();
-    levels_.finish(results);
-    write_ordered();
-  }
-
  private:
-  void write_out(std::string_view bytes) {
-    if (!std::exchange(has_headers_, true)) write_(headers());
-    write_(bytes);
-  }
-
-  [[nodiscard]] std::string headers() const {
-    std::string bytes;
-    for (std::uint32_t machine = 0; const Trace* trace : threads_->kernels())
-      append_header(bytes, machine++, *trace, trace->coverage.some_threads || !switches_.marks_holes);
-    if (bytes.empty() && !traces_.traces().empty()) append_header(bytes, 0, traces_.traces().front(), false);
-    return bytes;
-  }
-
-  void write_ordered() {
-    ordered_writer_.end_part();
-    write_out(ordered_bytes_);
-    ordered_bytes_.clear();
-  }
-
-  void write_ordered_if_large() {
-    if (ordered_bytes_.size() >= 1U << 18) write_ordered();
-  }
-
-  void follow_stays(Setup& setup) {
-    std::string& stays = setup.ordered_output([this](std::string_view bytes) {
-      for (Stay stay; !bytes.empty(); bytes.remove_prefix(sizeof stay)) {
-        std::memcpy(&stay, &bytes.front(), sizeof stay);
-        switches_.add(stay);
-      }
-      write_ordered_if_large();
-    });
-    state_->on_slice(setup, [this, &stays](const kernel::Slice& slice) {
+  void follow_slices(Setup& setup, OrderedRecords<CpuSlice> slices) {
+    state_->on_slice(setup, [this, slices](const kernel::Slice& slice) {
       const kernel::Thread& thread = *slice.thread;
-      const Stay stay{
+      const CpuSlice cut{
           std::max(slice.begin, range_.begin),       slice.end,   thread.tid, thread.machine->index, slice.cpu,
           thread.priority.value_or(normal_priority), slice.status};
       // One of no length still ends a wait. One that ends as the range begins is no part of it.
-      if (stay.end < stay.begin || (stay.end == stay.begin && slice.begin < stay.begin)) return;
+      if (cut.end < cut.begin || (cut.end == cut.begin && slice.begin < cut.begin)) return;
       tracks_.of(thread);
-      stays.append(reinterpret_cast<const char*>(&stay), sizeof stay);
+      slices.add(cut);
     });
   }
 
@@ -143,11 +77,6 @@ class Timeline final : public Hook {
         writer_.add_waking(woken.track.machine, cpu, event.time(), waking, current != nullptr ? current->tid : 0);
       }
     });
-  }
-
-  void add_span(const Span& span) {
-    span_tracks_.add(span, span_events_.from.empty() && !with_slices_.contains(span.trace));
-    write_ordered_if_large();
   }
 
   void add_gap(const Gap& gap) {
@@ -181,18 +110,18 @@ class Timeline final : public Hook {
     }
     std::vector<const EventType*> others{traces_.types().begin(), traces_.types().end()};
     std::erase_if(others, [&](const EventType* type) {
-      return is_drawn[type->index] || (span_events_.from.empty() && is_end_of_slice(*type));
+      return is_drawn[type->index] || (has_own_spans_ && is_end_of_slice(*type));
     });
     return others;
   }
 
-  void follow_other_events(Setup& setup) {
+  void follow_other_events(Setup& setup, const Levels& levels) {
     using Id = std::optional<std::int64_t>;
-    for (const EventType* type : traces_.types()) may_be_level_.push_back(levels_.may_take(*type) ? 1 : 0);
+    for (const EventType* type : traces_.types()) may_be_level_.push_back(levels.may_take(*type) ? 1 : 0);
     const Subscription events = setup.subscribe(other_types(setup));
-    events.call([this, tid = events.field<Id>("$ctx.vtid"), pid = events.field<Id>("$ctx.vpid"),
+    events.call([this, &levels, tid = events.field<Id>("$ctx.vtid"), pid = events.field<Id>("$ctx.vpid"),
                  name = events.field<std::optional<std::string_view>>("$ctx.procname")](const Event& event) {
-      if (may_be_level_[event.type_index()] != 0 && levels_.takes(event)) return;
+      if (may_be_level_[event.type_index()] != 0 && levels.takes(event)) return;
       if (const kernel::Thread* const thread = state_->thread_of(event); thread != nullptr && thread->tid != 0) {
         instants_.add(tracks_.of(*thread).track, event);
         return;
@@ -205,28 +134,39 @@ class Timeline final : public Hook {
     });
   }
 
-  const ThreadList* threads_;
   const kernel::State* state_;
   TraceSet traces_;
   TimeRange range_;
-  Write write_;
+  bool has_own_spans_;
 
   PacketWriter writer_;
   Tracks tracks_;
   Instants instants_;
   Calls calls_;
   std::vector<std::uint8_t> may_be_level_;  ///< By type.
+};
 
-  std::string ordered_bytes_;
-  PacketWriter ordered_writer_{ordered_bytes_};
-  Switches switches_;
-  SpanTracks span_tracks_;
-  SpanEvents span_events_;
-  SpanPairing spans_;
-  std::set<const Trace*> with_slices_;
-  LevelTracks level_tracks_;
-  Levels levels_;
-  bool has_headers_ = false;
+struct Timeline {
+  using Totals = ExportTotals;
+
+  const ThreadList* threads;
+  Write write;
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    const Time begin = std::max(setup.range().begin, setup.traces().begin_time());
+    const SpanEvents spans = SpanEvents::from_options(setup);
+    totals.packets.emplace(setup, *threads, write, begin, spans.from.empty());
+    totals.levels.emplace(setup, std::vector{Gauge::Kind::frequency, Gauge::Kind::idle, Gauge::Kind::counter},
+                          [&totals](const Level& level) { totals.packets->add_level(level); });
+    setup.keep<SpanPairing>(setup, spans, [&totals](const Span& span) { totals.packets->add_span(span); });
+    setup.keep<WorkerPackets>(setup, *threads, begin, spans.from.empty(), totals);
+  }
+
+  static void finish(Totals& totals, Results& results) {
+    totals.packets->end_slices();
+    totals.levels->finish(results);
+    totals.packets->flush();
+  }
 };
 
 }  // namespace

@@ -16,35 +16,32 @@ struct SpanTimes {
   ThreadTimes times;
   std::optional<TimeRange> extent;
   std::vector<std::string> notes;
-};
 
-class SpanTimesHook final : public Hook {
- public:
-  SpanTimesHook(Setup& setup, SpanTimes* found)
-      : found_{found}, pairing_{setup, SpanEvents::from_options(setup), std::bind_front(&SpanTimesHook::add, this)} {}
-
-  // Only the first instance gets spans.
-  void merge(const SpanTimesHook& /*other*/) {}
-  void finish(Results& /*results*/) override { found_->notes = pairing_.notes(); }
-
- private:
   void add(const Span& span) {
     if (!span.tid || span.end < span.begin) return;
     const Trace& trace = span.machine != nullptr ? *span.machine->trace : *span.trace;
-    found_->times.add(trace.host, *span.tid, {span.begin, span.end});
-    const TimeRange extent = found_->extent.value_or(TimeRange{span.begin, span.end});
-    found_->extent = {std::min(extent.begin, span.begin), std::max(extent.end, span.end)};
+    times.add(trace.host, *span.tid, {span.begin, span.end});
+    const TimeRange so_far = extent.value_or(TimeRange{span.begin, span.end});
+    extent = {std::min(so_far.begin, span.begin), std::max(so_far.end, span.end)};
   }
+};
 
-  SpanTimes* found_;
-  SpanPairing pairing_;
+struct SpanFinder {
+  using Totals = InOrder<SpanPairing>;
+
+  SpanTimes* found;
+
+  void subscribe(Setup& setup, Totals& pairing) const {
+    pairing.emplace(setup, SpanEvents::from_options(setup), [this](const Span& span) { found->add(span); });
+  }
+  void finish(const Totals& pairing, Results& /*results*/) const { found->notes = pairing->notes(); }
 };
 
 /// A span is known only at its end, so finding them first spares keeping every sample until then.
 SpanTimes find_spans(const TraceSet& traces, PassOptions options) {
   SpanTimes found;
   Registry registry = builtin_hooks();
-  registry.add_mergeable<SpanTimesHook>("span-times", "", &found);
+  registry.add_mergeable<SpanFinder>("span-times", "", &found);
   options.events.clear();
   run_with_progress(traces, registry, make_pass(options, traces, {}, "span-times"));
   if (found.extent) return found;

@@ -32,21 +32,11 @@ Exit write_rows(RowInputs& inputs, const ListOptions& options, Listing listing, 
   const Destination destination{&out, &out == &std::cout ? "standard output" : options.output,
                                 is_terminal(options.output)};
   std::vector<ListColumn> columns;
-  // It waits for the first rows, so that nothing is written if the pass refuses an option.
-  const auto write_heading = [&] {
-    if (!std::exchange(destination.written->has_heading, true))
-      destination.write(list_heading(columns, options.format));
-  };
-  std::exception_ptr write_failure;
+  const auto write_heading = [&] { destination.write_heading(list_heading(columns, options.format)); };
   listing.make_encoder = [&] { return list_encoder(columns, options.format); };
   listing.consume = [&](std::string_view lines) {
-    try {
-      write_heading();
-      destination.write(lines);
-    } catch (...) {
-      write_failure = std::current_exception();
-      throw;
-    }
+    write_heading();
+    destination.write(lines);
   };
 
   Registry registry;
@@ -58,15 +48,9 @@ Exit write_rows(RowInputs& inputs, const ListOptions& options, Listing listing, 
     add_listing(registry, pass, listing);
     return pass;
   };
-  try {
-    const Exit status = inputs.run(registry, make_listing_pass, true);
-    write_heading();
-    return status;
-  } catch (const HookError&) {
-    // A closed pipe or a full disk is no fault of a hook.
-    if (write_failure) std::rethrow_exception(write_failure);
-    throw;
-  }
+  const Exit status = inputs.run(registry, make_listing_pass, RowInputs::Rows::facts);
+  write_heading();
+  return status;
 }
 
 Exit run_list(const ListOptions& options) {

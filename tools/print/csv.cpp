@@ -102,12 +102,11 @@ std::unique_ptr<Renderer> csv_renderer(const TraceSet& traces, Types chosen, con
     append_csv_text(header, column == whole_payload ? "fields" : column);
     if (&column != &columns.back()) header += ',';
   }
-  if (!std::exchange(destination.written->has_heading, true))
-    destination.write(header + (options.with_thread ? ",thread_tid,thread_pid,thread_comm\n" : "\n"));
+  header += options.with_thread ? ",thread_tid,thread_pid,thread_comm\n" : "\n";
   const auto make = [columns, &options](LineTemplate& line) {
     make_row(line, columns, options.symbols_of(line.type()));
   };
-  return std::make_unique<TemplateRenderer>(traces, make, "\n", destination);
+  return std::make_unique<TemplateRenderer>(traces, make, header, "\n", destination);
 }
 
 }  // namespace tracebraid::tools

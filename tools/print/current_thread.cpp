@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <tracebraid/json.hpp>
 #include <tracebraid/kernel/state.hpp>
 #include <tracebraid/text.hpp>
@@ -44,39 +43,22 @@ std::string as_text(const std::optional<ThreadIdentity>& thread) {
   return out.take();
 }
 
-/// The text of a thread that was seen lately.
-struct Spelt {
-  const kernel::Thread* thread = nullptr;
-  std::uint64_t identity_changes = 0;
-  std::string text;
-};
-
 }  // namespace
 
-ThreadSpeller::ThreadSpeller(Setup& setup, const std::string& format)
-    : ThreadSpeller{setup, format == "text" ? as_text : (format == "csv" ? as_csv : as_json)} {}
+ThreadSpeller::ThreadSpeller(const Setup& setup, const std::string& format)
+    : current_{setup}, spell_{format == "text" ? as_text : (format == "csv" ? as_csv : as_json)} {}
 
-ThreadSpeller::ThreadSpeller(Setup& setup, Spell spell) {
-  using Id = std::optional<std::int64_t>;
-  const auto& state = setup.require<kernel::State>(kernel::Follow::threads);
-  std::string& out = setup.ordered_output();
-  const auto types = setup.traces().types();
-  const Subscription all = setup.subscribe({types.begin(), types.end()}, Priority::before_state);
-  all.call([&state, &out, spell, recent = std::array<Spelt, 64>{}, tid = all.field<Id>("$ctx.vtid"),
-            pid = all.field<Id>("$ctx.vpid"),
-            comm = all.field<std::optional<std::string_view>>("$ctx.procname")](const Event& event) mutable {
-    if (const kernel::Thread* const thread = state.thread_of(event)) {
-      Spelt& spelt = recent[thread->index % recent.size()];
-      if (spelt.thread != thread || spelt.identity_changes != state.identity_changes())
-        spelt = {thread, state.identity_changes(), spell(ThreadIdentity{thread->tid, thread->pid, thread->comm})};
-      out += spelt.text;
-    } else {
-      // Without a kernel trace, a program's events may still say who wrote them.
-      const Id own = event[tid];
-      out += spell(own ? std::optional{ThreadIdentity{*own, event[pid], event[comm]}} : std::nullopt);
-    }
-    out += '\0';
-  });
+void ThreadSpeller::spell(const Event& event, std::string& texts) {
+  const kernel::State& state = current_.state();
+  if (const kernel::Thread* const thread = state.thread_of(event)) {
+    Spelt& spelt = recent_[thread->index % recent_.size()];
+    if (spelt.thread != thread || spelt.identity_changes != state.identity_changes())
+      spelt = {thread, state.identity_changes(), spell_(current_.of(event))};
+    texts += spelt.text;
+  } else {
+    texts += spell_(current_.of(event));
+  }
+  texts += '\0';
 }
 
 }  // namespace tracebraid::tools

@@ -1,53 +1,52 @@
 #pragma once
 
-#include <optional>
+#include <array>
 #include <string>
 #include <string_view>
-#include <tracebraid/hook.hpp>
 
 #include "tools/print/appender.hpp"
+#include "tools/request/current_thread.hpp"
 
-/// `--with-thread`. A renderer sees no state, so a hook spells out each event's thread, and the pass hands the renderer
-/// those texts, each ended by a zero byte.
+/// `--with-thread`. The state moves on while events wait to be rendered, so each one's thread is spelt out as it comes.
 namespace tracebraid::tools {
 
-struct ThreadIdentity {
-  std::int64_t tid = 0;
-  std::optional<std::int64_t> pid;
-  std::optional<std::string_view> comm;
-};
-
-/// What goes at the end of each line of a format.
-class ThreadSpeller final : public Hook {
+class ThreadSpeller {
  public:
-  /// Gets nothing where the trace cannot tell the thread.
-  using Spell = std::string (*)(const std::optional<ThreadIdentity>&);
+  ThreadSpeller(const Setup& setup, const std::string& format);
 
-  ThreadSpeller(Setup& setup, const std::string& format);
-  ThreadSpeller(Setup& setup, Spell spell);
+  /// Appends what goes at the end of the event's line, and a zero byte.
+  void spell(const Event& event, std::string& texts);
 
-  void merge(const ThreadSpeller& /*other*/) {}
-  void finish(Results& /*results*/) override {}
+ private:
+  /// The text of a thread that was seen lately.
+  struct Spelt {
+    const kernel::Thread* thread = nullptr;
+    std::uint64_t identity_changes = 0;
+    std::string text;
+  };
+
+  CurrentThread current_;
+  std::string (*spell_)(const std::optional<ThreadIdentity>&);
+  std::array<Spelt, 64> recent_;
 };
 
-/// Ends lines, with their threads if the pass gave any.
+/// Ends lines, with their threads if there are any.
 class LineEnds {
  public:
-  /// Takes what `bytes` holds as `Renderer::render` begins. `end` comes after the thread.
-  LineEnds(std::string& bytes, std::string_view end) : threads_{bytes}, end_{end} { bytes.clear(); }
+  /// `threads` is what `ThreadSpeller` has appended. `end` comes after the thread.
+  LineEnds(std::string_view threads, std::string_view end) : threads_{threads}, end_{end} {}
 
   void write(Appender& out) {
-    if (next_ < threads_.size()) {
-      const std::string_view thread{&threads_[next_]};
+    if (!threads_.empty()) {
+      const std::string_view thread = threads_.substr(0, threads_.find('\0'));
       out += thread;
-      next_ += thread.size() + 1;
+      threads_.remove_prefix(thread.size() + 1);
     }
     out += end_;
   }
 
  private:
-  std::string threads_;
-  std::size_t next_ = 0;
+  std::string_view threads_;
   Literal end_;
 };
 

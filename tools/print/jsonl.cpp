@@ -31,7 +31,7 @@ void make_line(LineTemplate& line, const PrintOptions& options) {
 std::unique_ptr<Renderer> jsonl_renderer(const TraceSet& traces, const PrintOptions& options,
                                          const Destination& destination) {
   return std::make_unique<TemplateRenderer>(
-      traces, [&options](LineTemplate& line) { make_line(line, options); }, "}\n", destination);
+      traces, [&options](LineTemplate& line) { make_line(line, options); }, "", "}\n", destination);
 }
 
 }  // namespace tracebraid::tools

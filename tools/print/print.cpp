@@ -26,9 +26,8 @@ std::optional<TimeRange> active_time(const TraceSet& traces, const Tracefile& tr
 }
 
 /// Keeps, of each trace, the time in which all its tracefiles were being written.
-class Intersection final : public Hook {
- public:
-  explicit Intersection(Setup& setup) {
+struct Intersection {
+  static void subscribe(Setup& setup) {
     std::vector<TimeRange> ranges(setup.traces().traces().size());
     for (const Tracefile* tracefile : setup.traces().tracefiles()) {
       TimeRange& range = ranges[tracefile->trace->index];
@@ -43,8 +42,6 @@ class Intersection final : public Hook {
                      false};
     });
   }
-  void merge(const Intersection& /*other*/) {}
-  void finish(Results& /*results*/) override {}
 };
 
 std::unique_ptr<Renderer> renderer_for(const TraceSet& traces, const Selection& selection, const PrintOptions& options,
@@ -61,10 +58,6 @@ std::unique_ptr<Renderer> renderer_for(const TraceSet& traces, const Selection& 
 
 }  // namespace
 
-bool counts_ticks(const TraceSet& traces) {
-  return std::ranges::any_of(traces.traces(), [](const Trace& trace) { return trace.clock.counts_ticks; });
-}
-
 void Destination::write(std::string_view lines) const {
   while (is_terminal && !lines.empty()) {
     const std::size_t size = lines.find('\n');
@@ -73,6 +66,10 @@ void Destination::write(std::string_view lines) const {
   }
   *out << lines;
   flush(*out, name);
+}
+
+void Destination::write_heading(std::string_view heading) const {
+  if (!std::exchange(written->has_heading, true)) write(heading);
 }
 
 namespace {
@@ -88,27 +85,25 @@ Exit run_print(const PrintOptions& options) {
   RowInputs inputs{options, options.output, option_that_needs_whole(options)};
   Registry registry = builtin_hooks();
   registry.add_mergeable<Intersection>("stream-intersection", "");
-  registry.add_mergeable<ThreadSpeller>("with-thread", "", options.format);
   Exit status = Exit::done;
   write_file(options.output, [&](std::ostream& out) {
     const bool is_standard = &out == &std::cout;
     const Destination destination{&out, is_standard ? "standard output" : options.output,
                                   is_standard && ::isatty(STDOUT_FILENO) != 0};
-    std::unique_ptr<Renderer> renderer;
+    add_printer(registry, options, [&](const Setup& setup) {
+      return renderer_for(setup.traces(), setup.pass().selection, options, destination);
+    });
     const auto make_printing_pass = [&](const TraceSet& traces) {
       if (options.symbols &&
           std::ranges::none_of(traces.traces(), [](const Trace& one) { return one.symbols != nullptr; }))
         throw UsageError{
             "--symbols: the trace holds no table of the kernel's symbols, as a trace.dat does; give one with "
             "--kallsyms"};
-      Pass pass = make_pass(options, traces, {});
+      Pass pass = make_pass(options, traces, {"print"});
       if (options.stream_intersection) pass.hooks.emplace_back("stream-intersection");
-      if (options.with_thread) pass.hooks.emplace_back("with-thread");
-      renderer = renderer_for(traces, pass.selection, options, destination);
-      pass.renderer = renderer.get();
       return pass;
     };
-    status = inputs.run(registry, make_printing_pass, false);
+    status = inputs.run(registry, make_printing_pass, RowInputs::Rows::events);
   });
   return status;
 }

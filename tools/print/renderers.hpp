@@ -5,6 +5,7 @@
 #include <tracebraid/pass.hpp>
 
 #include "tools/command/options.hpp"
+#include "tools/command/request.hpp"
 #include "tools/print/current_thread.hpp"
 #include "tools/print/line_template.hpp"
 
@@ -42,32 +43,56 @@ struct Destination {
 
   /// Throws as `flush` does. A terminal gets no control codes.
   void write(std::string_view lines) const;
+  /// Writes only the first time. Let it wait for the first rows, so that a pass which is refused writes nothing.
+  void write_heading(std::string_view heading) const;
+};
+
+/// Turns events into lines on all cores, and writes those in order.
+class Renderer {
+ public:
+  virtual ~Renderer() = default;
+
+  /// Appends the lines of consecutive events, never none. Called on many threads at once, in any order.
+  /// `threads` is as for `LineEnds`.
+  virtual void render(std::span<const Event> events, std::string_view threads, std::string& bytes) const = 0;
+  /// Called for the same events, in the stream's order.
+  virtual void write(std::span<const Event> events, std::string_view bytes) = 0;
+  virtual void finish() {}
 };
 
 /// For formats in which a line depends on its event alone.
 class TemplateRenderer final : public Renderer {
  public:
-  TemplateRenderer(const TraceSet& traces, LineTemplates::Maker make, std::string line_end, Destination destination)
-      : lines_{traces, std::move(make)}, line_end_{std::move(line_end)}, destination_{std::move(destination)} {}
+  TemplateRenderer(const TraceSet& traces, LineTemplates::Maker make, std::string heading, std::string line_end,
+                   Destination destination)
+      : lines_{traces, std::move(make)},
+        heading_{std::move(heading)},
+        line_end_{std::move(line_end)},
+        destination_{std::move(destination)} {}
 
-  void render(std::span<const Event> events, std::string& bytes) const override {
-    LineEnds ends{bytes, line_end_};
+  void render(std::span<const Event> events, std::string_view threads, std::string& bytes) const override {
+    LineEnds ends{threads, line_end_};
     Appender out{bytes};
     for (const Event& event : events) {
       lines_.write(event, out);
       ends.write(out);
     }
   }
-  void write(std::span<const Event> /*events*/, std::string_view bytes) override { destination_.write(bytes); }
+  void write(std::span<const Event> /*events*/, std::string_view bytes) override {
+    destination_.write_heading(heading_);
+    destination_.write(bytes);
+  }
+  void finish() override { destination_.write_heading(heading_); }
 
  private:
   LineTemplates lines_;
-  std::string line_end_;
+  std::string heading_, line_end_;
   Destination destination_;
 };
 
-/// Whether the times are ticks of unknown length.
-bool counts_ticks(const TraceSet& traces);
+/// Adds the hook `print`, which gives the events of a pass to the renderer that `make` returns for it.
+void add_printer(Registry& registry, const PrintOptions& options,
+                 const std::function<std::shared_ptr<Renderer>(const Setup&)>& make);
 
 // The options must outlive these.
 std::unique_ptr<Renderer> text_renderer(const TraceSet& traces, const PrintOptions& options,

@@ -137,8 +137,8 @@ class TextRenderer final : public Renderer {
   }
 
   /// The first event's stamp needs the event before it, so `write` adds that.
-  void render(std::span<const Event> events, std::string& bytes) const override {
-    LineEnds ends{bytes, "\n"};
+  void render(std::span<const Event> events, std::string_view threads, std::string& bytes) const override {
+    LineEnds ends{threads, "\n"};
     Appender out{bytes};
     Stamper stamper = first_stamper_;
     BlockTexts blocks;
@@ -174,7 +174,7 @@ class TextRenderer final : public Renderer {
   };
 
   Destination destination_;
-  Stamper first_stamper_;  ///< One that has seen no event, for each run to start from.
+  Stamper first_stamper_;  ///< One that has seen no event, for each chunk to start from.
   Stamper stamper_;
   LineTemplates lines_;
   std::vector<Head> heads_;

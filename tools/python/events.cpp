@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstring>
 #include <ranges>
 #include <set>
 #include <tracebraid/builtin.hpp>
@@ -8,10 +7,9 @@
 
 #include "tools/command/request.hpp"
 #include "tools/print/columns.hpp"
-#include "tools/print/current_thread.hpp"
-#include "tools/print/renderers.hpp"
 #include "tools/python/event_cells.hpp"
 #include "tools/python/sources.hpp"
+#include "tools/request/current_thread.hpp"
 
 namespace tracebraid::python {
 namespace {
@@ -30,47 +28,61 @@ struct TypeColumns {
   EventCells cells;
 };
 
-/// An event's thread, on its way from the hook that knows it to the renderer. Its name and a zero byte follow.
-struct ThreadEntry {
-  std::optional<std::int64_t> tid, pid;
-  std::size_t comm_bytes = 0;
+/// What an `EventBatches` hook is to make, and where that goes.
+struct BatchRequest {
+  const Schema* schema;
+  std::span<const TypeColumns> types;  ///< By `EventType::index`.
+  bool with_thread;
+  BatchQueue* queue;
 };
 
-std::string thread_entry(const std::optional<tools::ThreadIdentity>& thread) {
-  const std::string comm = valid_utf8(thread ? thread->comm.value_or("") : "");
-  const ThreadEntry entry = thread ? ThreadEntry{thread->tid, thread->pid, comm.size()} : ThreadEntry{};
-  return std::string{reinterpret_cast<const char*>(&entry), sizeof entry} + comm;
-}
-
-void write_threads(std::string_view entries, std::span<Column> columns) {
-  for (std::size_t row = 0; !entries.empty(); ++row) {
-    ThreadEntry entry;
-    std::memcpy(&entry, entries.data(), sizeof entry);
-    if (entry.tid) columns[tid_column].set_word(row, *entry.tid);
-    if (entry.pid) columns[pid_column].set_word(row, *entry.pid);
-    if (entry.comm_bytes != 0) columns[comm_column].set_bytes(row, entries.substr(sizeof entry, entry.comm_bytes));
-    entries.remove_prefix(sizeof entry + entry.comm_bytes + 1);
-  }
-}
-
-class BatchRenderer final : public Renderer {
+/// Gathers one worker's events, and makes a batch of them a column at a time.
+class BatchMaker {
  public:
-  /// `types` is by `EventType::index`.
-  BatchRenderer(const Schema& schema, std::span<const TypeColumns> types, BatchQueue& queue)
-      : schema_{&schema}, types_{types}, queue_{&queue} {}
-
-  void render(std::span<const Event> events, std::string& bytes) const override {
-    std::string number;
-    RowBatch& batch = pending_.start(*schema_, events.size(), number);
-    batch.rows = events.size();
-    write_threads(bytes, batch.columns);
-    write_own_columns(events, batch.columns);
-    write_fields(events, batch.columns);
-    bytes = number;
+  BatchMaker(Setup& setup, const BatchRequest& request)
+      : schema_{request.schema},
+        types_{request.types},
+        output_{&setup.ordered_output<BatchInOrder>(
+            [queue = request.queue](BatchInOrder& chunk) { chunk.push_to(*queue); }, [this] { make_batch(); })} {
+    const Subscription all = setup.subscribe("*", Priority::before_state);
+    if (!request.with_thread) {
+      all.call([this](const Event& event) { events_.push_back(event); });
+      return;
+    }
+    all.call([this, current = tools::CurrentThread{setup}](const Event& event) {
+      events_.push_back(event);
+      const auto thread = current.of(event);
+      threads_.push_back(thread ? ThreadCells{thread->tid, thread->pid, std::string{thread->comm.value_or("")}}
+                                : ThreadCells{});
+    });
   }
-  void write(std::span<const Event> /*events*/, std::string_view bytes) override { pending_.release(bytes, *queue_); }
 
  private:
+  struct ThreadCells {
+    std::optional<std::int64_t> tid, pid;
+    std::string comm;
+  };
+
+  void make_batch() {
+    if (events_.empty()) return;
+    RowBatch& batch = output_->batch.emplace(*schema_, events_.size());
+    batch.rows = events_.size();
+    write_threads(batch.columns);
+    write_own_columns(events_, batch.columns);
+    write_fields(events_, batch.columns);
+    events_.clear();
+    threads_.clear();
+  }
+
+  void write_threads(std::span<Column> columns) const {
+    for (std::size_t row = 0; row < threads_.size(); ++row) {
+      const auto& [tid, pid, comm] = threads_[row];
+      if (tid) columns[tid_column].set_word(row, *tid);
+      if (pid) columns[pid_column].set_word(row, *pid);
+      if (!comm.empty()) columns[comm_column].set_text(row, comm);
+    }
+  }
+
   void write_own_columns(std::span<const Event> events, std::span<Column> columns) const {
     const auto rows = std::views::iota(std::size_t{0}, events.size());
     const auto label_of = [events, types = types_](std::size_t row) { return types[events[row].type_index()].label; };
@@ -98,15 +110,22 @@ class BatchRenderer final : public Renderer {
 
   const Schema* schema_;
   std::span<const TypeColumns> types_;
-  BatchQueue* queue_;
-  mutable PendingBatches pending_;
+  BatchInOrder* output_;
+  std::vector<Event> events_;
+  std::vector<ThreadCells> threads_;
+};
+
+struct EventBatches {
+  BatchRequest request;
+
+  void subscribe(Setup& setup) const { setup.keep<BatchMaker>(setup, request); }
 };
 
 }  // namespace
 
 std::shared_ptr<Source> event_source(const TraceSet& traces, const tools::PassOptions& options,
                                      std::vector<std::string> fields, bool with_thread) {
-  const Pass asked = tools::make_pass(options, traces, {});
+  const Pass asked = tools::make_pass(options, traces, {"events"});
   const auto chosen = selected_types(traces, asked.selection);
   auto types = std::make_shared<std::vector<TypeColumns>>(traces.types().size());
   auto source = std::make_shared<Source>(Source{own_columns(traces, with_thread), {}, options.threads});
@@ -133,13 +152,9 @@ std::shared_ptr<Source> event_source(const TraceSet& traces, const tools::PassOp
   }
 
   source->produce = [traces, types, with_thread, asked](const Schema& schema, BatchQueue& queue) {
-    BatchRenderer renderer{schema, *types, queue};
     Registry registry = builtin_hooks();
-    Pass pass = asked;
-    pass.renderer = &renderer;
-    registry.add_mergeable<tools::ThreadSpeller>("with-thread", "", &thread_entry);
-    if (with_thread) pass.hooks.emplace_back("with-thread");
-    run_into(queue, traces, std::move(registry), std::move(pass));
+    registry.add_mergeable<EventBatches>("events", "", BatchRequest{&schema, *types, with_thread, &queue});
+    run_into(queue, traces, std::move(registry), asked);
   };
   check_arguments(*source);
   return source;

@@ -36,24 +36,19 @@ std::uint64_t bits_of_key(std::string_view text) {
   return is_negative ? -bits : bits;
 }
 
-/// Adds one worker's rows to a batch, and starts another whenever the engine has taken the last one's number.
 struct RowEncoder {
   const Schema* schema;
-  PendingBatches* pending;
-  RowBatch* batch = nullptr;
   std::size_t rows = 0;  ///< Of the latest batch, which may be gone.
 
-  void operator()(std::span<const ListCell> cells, std::string& bytes) {
+  void operator()(std::span<const ListCell> cells, BatchInOrder& chunk) {
     // Batches are much alike, and a column that grows is cleared and copied.
-    if (bytes.empty()) batch = &pending->start(*schema, rows + (rows / 4), bytes);
-    // A listing may wait until the bytes have some size, so they must grow with the batch.
-    bytes.append(sizeof(std::uint64_t), '\0');
-    const std::size_t row = batch->rows++;
-    rows = batch->rows;
+    RowBatch& batch = chunk.batch ? *chunk.batch : chunk.batch.emplace(*schema, rows + (rows / 4));
+    const std::size_t row = batch.rows++;
+    rows = batch.rows;
     for (std::size_t index = 0; index < cells.size(); ++index) {
       const ListCell& cell = cells[index];
       if (cell.is_null) continue;
-      Column& column = batch->columns[index];
+      Column& column = batch.columns[index];
       if (column.type() == ColumnType::text) {
         column.set_text(row, cell.text);
       } else {
@@ -81,14 +76,13 @@ std::shared_ptr<Source> list_source(const TraceSet& traces, const tools::PassOpt
 
   source->produce = [traces, kind, least, asked = tools::make_pass(options, traces, {}, "list")](const Schema& schema,
                                                                                                  BatchQueue& queue) {
-    PendingBatches pending;
     Registry registry = builtin_hooks();
     Pass pass = asked;
-    add_listing(registry, pass,
-                {.kind = kind,
-                 .longer_than = least,
-                 .make_encoder = [&] { return RowEncoder{&schema, &pending}; },
-                 .consume = [&](std::string_view bytes) { pending.release(bytes, queue); }});
+    add_listing<BatchInOrder>(registry, pass,
+                              {.kind = kind,
+                               .longer_than = least,
+                               .make_encoder = [&] { return RowEncoder{&schema}; },
+                               .consume = [&](BatchInOrder& chunk) { chunk.push_to(queue); }});
     run_into(queue, traces, std::move(registry), std::move(pass));
   };
   check_arguments(*source);

@@ -11,7 +11,6 @@
 #include "tools/command/request.hpp"
 #include "tools/command/state.hpp"
 #include "tools/command/why.hpp"
-#include "tools/print/renderers.hpp"
 #include "tools/python/arrow.hpp"
 #include "tools/python/frame.hpp"
 #include "tools/python/sources.hpp"

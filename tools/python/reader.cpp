@@ -1,7 +1,5 @@
 #include "tools/python/reader.hpp"
 
-#include <cstring>
-
 namespace tracebraid::python {
 namespace {
 
@@ -44,22 +42,10 @@ std::optional<BatchQueue::Item> BatchQueue::pop(std::chrono::milliseconds timeou
   return item;
 }
 
-RowBatch& PendingBatches::start(const Schema& schema, std::size_t expected_rows, std::string& bytes) {
-  const std::scoped_lock lock{mutex_};
-  bytes.append(reinterpret_cast<const char*>(&next_number_), sizeof next_number_);
-  return batches_.try_emplace(next_number_++, schema, expected_rows).first->second;
-}
-
-void PendingBatches::release(std::string_view bytes, BatchQueue& queue) {
-  for (std::uint64_t number = 0; !bytes.empty(); bytes.remove_prefix(sizeof number)) {
-    std::memcpy(&number, bytes.data(), sizeof number);
-    if (number == 0) continue;
-    std::unique_lock lock{mutex_};
-    auto entry = batches_.extract(number);
-    lock.unlock();
-    entry.mapped().finish();
-    queue.push(std::move(entry.mapped()));
-  }
+void BatchInOrder::push_to(BatchQueue& queue) {
+  if (!batch) return;
+  batch->finish();
+  queue.push(std::move(*batch));
 }
 
 Reader::Reader(std::shared_ptr<const Source> source, Interpreter interpreter, bool uses_labels)

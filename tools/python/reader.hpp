@@ -5,7 +5,6 @@
 #include <deque>
 #include <exception>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -46,19 +45,13 @@ class BatchQueue {
   std::stop_source cancelled_;
 };
 
-/// Holds batches from when a worker starts them until their turn comes. The engine puts only bytes in order, so a
-/// batch's number travels in its place.
-class PendingBatches {
- public:
-  /// Appends the new batch's number to `bytes`. The batch stays where it is until it is released.
-  RowBatch& start(const Schema& schema, std::size_t expected_rows, std::string& bytes);
-  /// Finishes and pushes the batches whose numbers these are. Zeros among them are padding.
-  void release(std::string_view bytes, BatchQueue& queue);
+/// A batch on its way from the worker that filled it to its place in the queue: a chunk of ordered output.
+struct BatchInOrder {
+  std::optional<RowBatch> batch;
 
- private:
-  std::mutex mutex_;
-  std::map<std::uint64_t, RowBatch> batches_;
-  std::uint64_t next_number_ = 1;
+  [[nodiscard]] bool empty() const { return !batch; }
+  void clear() { batch.reset(); }
+  void push_to(BatchQueue& queue);
 };
 
 /// Rows that can be read any number of times, also at once.

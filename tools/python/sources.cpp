@@ -2,28 +2,30 @@
 
 #include <algorithm>
 #include <tracebraid/error.hpp>
+#include <tracebraid/ordered_records.hpp>
 
-#include "tools/print/renderers.hpp"
+#include "tools/command/request.hpp"
 
 namespace tracebraid::python {
 namespace {
 
 /// Warns as soon as the pass comes to a gap, since whoever reads the rows may never get to the end.
-class GapWatcher final : public Hook {
- public:
-  GapWatcher(OrderedSetup& setup, GapWarnings* warnings) {
-    setup.on_gap([warnings, begin = setup.range().begin](const Gap& gap) {
-      if (gap.begin >= begin || gap.end > begin) warnings->add(gap);
+struct GapWatcher {
+  GapWarnings* warnings;
+
+  void subscribe(Setup& setup) const {
+    const OrderedRecords<Gap> gaps{setup, [this](const Gap& gap) { warnings->add(gap); }};
+    setup.on_gap([gaps, begin = setup.range().begin](const Gap& gap) {
+      if (gap.begin >= begin || gap.end > begin) gaps.add(gap);
     });
   }
-  void finish(Results& /*results*/) override {}
 };
 
 }  // namespace
 
 void run_into(BatchQueue& queue, const TraceSet& traces, Registry registry, Pass pass) {
   GapWarnings warnings{[&queue](Warning warning) { queue.push(std::move(warning)); }, tools::counts_ticks(traces)};
-  registry.add_ordered<GapWatcher>("gap-warnings", "", &warnings);
+  registry.add_mergeable<GapWatcher>("gap-warnings", "", &warnings);
   pass.hooks.emplace_back("gap-warnings");
   pass.stop = queue.cancellation();
   const Results results = run(traces, registry, pass);

@@ -8,13 +8,11 @@
 namespace tracebraid::tools {
 namespace {
 
-class DetailTables final : public Hook {
+class DetailTables {
  public:
-  explicit DetailTables(Setup& setup) : details_{setup}, kept_{&details_.keep()} {}
+  explicit DetailTables(const Setup& setup) : details_{setup}, kept_{&details_.keep()} {}
 
-  void merge(const DetailTables& /*other*/) {}
-
-  void finish(Results& results) override {
+  void finish(Results& results) const {
     auto subjects =
         results.table("finding_subjects", local<std::string>("finding"), kernel::host_column(),
                       local<std::optional<std::int64_t>>("tid"), local<Time>("begin_ns"), local<Time>("end_ns"));

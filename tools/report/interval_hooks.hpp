@@ -43,7 +43,7 @@ Amounts<Owner> greatest_of(Amounts<Owner> amounts) {
 struct HostNames {
   std::vector<std::string> by_trace;
 
-  static std::shared_ptr<HostNames> of(Setup& setup);
+  static std::shared_ptr<HostNames> of(const Setup& setup);
 };
 
 }  // namespace tracebraid::tools

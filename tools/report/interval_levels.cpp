@@ -17,18 +17,33 @@ constexpr std::size_t most_drawn_counters = 40;
 /// And this the memory.
 constexpr std::size_t most_followed_gauges = 10'000;
 
-class IntervalLevels final : public Hook {
+class IntervalLevels {
  public:
-  explicit IntervalLevels(Setup& setup)
-      : traces_{setup.traces()},
-        intervals_{setup},
-        levels_{setup, {Gauge::Kind::frequency, Gauge::Kind::counter}, std::bind_front(&IntervalLevels::add, this)} {}
+  struct Sum {
+    double integral = 0;
+    Time time{};
+  };
+  struct Series {
+    const Gauge* gauge = nullptr;
+    std::uint64_t changes = 0;
+    double value = 0;
+    std::map<std::size_t, Sum> sums;  ///< By interval.
+  };
+  using AllSeries = std::vector<Series>;  ///< By `Gauge::index`.
+  struct Totals {
+    InOrder<Levels> levels;
+    InOrder<AllSeries> series;
+  };
 
-  // Only the first instance gets levels.
-  void merge(const IntervalLevels& /*other*/) {}
+  explicit IntervalLevels(const Setup& setup) : traces_{setup.traces()}, intervals_{setup} {}
 
-  void finish(Results& results) override {
-    levels_.finish(results);
+  void subscribe(Setup& setup, Totals& totals) const {
+    totals.levels.emplace(setup, std::vector{Gauge::Kind::frequency, Gauge::Kind::counter},
+                          [this, &totals](const Level& level) { add(level, *totals.series); });
+  }
+
+  void finish(Totals& totals, Results& results) const {
+    totals.levels->finish(results);
     auto table = results.table("interval_levels", local<std::size_t>("series"), local<std::size_t>("interval"),
                                local<std::string>("kind"), local<std::string>("name"), local<double>("mean"));
     table.order_by({"series", "interval"}).prominence(Prominence::data);
@@ -40,29 +55,18 @@ class IntervalLevels final : public Hook {
       }
       ++number;
     };
-    for (const auto& [series, cpus] : frequencies()) write(*series, "frequency", "CPU " + cpus);
-    for (const Series* series : counters()) {
+    for (const auto& [series, cpus] : frequencies(*totals.series)) write(*series, "frequency", "CPU " + cpus);
+    for (const Series* series : counters(*totals.series)) {
       const Gauge& gauge = *series->gauge;
       write(*series, "counter", gauge.pid > 0 ? fmt::format("{} ({})", gauge.name, *gauge.pid) : gauge.name);
     }
   }
 
  private:
-  struct Sum {
-    double integral = 0;
-    Time time{};
-  };
-  struct Series {
-    const Gauge* gauge = nullptr;
-    std::uint64_t changes = 0;
-    double value = 0;
-    std::map<std::size_t, Sum> sums;  ///< By interval.
-  };
-
-  void add(const Level& level) {
+  void add(const Level& level, AllSeries& every) const {
     if (level.gauge->index >= most_followed_gauges) return;
-    if (level.gauge->index >= series_.size()) series_.resize(level.gauge->index + 1);
-    Series& series = series_[level.gauge->index];
+    if (level.gauge->index >= every.size()) every.resize(level.gauge->index + 1);
+    Series& series = every[level.gauge->index];
     series.gauge = level.gauge;
     series.changes += static_cast<std::uint64_t>(std::exchange(series.value, level.value) != level.value);
     intervals_.divide({level.begin, level.end}, [&](std::size_t index, Time overlap) {
@@ -71,9 +75,9 @@ class IntervalLevels final : public Hook {
     });
   }
 
-  [[nodiscard]] std::vector<const Series*> of_kind(Gauge::Kind kind) const {
+  static std::vector<const Series*> of_kind(const AllSeries& every, Gauge::Kind kind) {
     std::vector<const Series*> found;
-    for (const Series& series : series_) {
+    for (const Series& series : every) {
       if (!series.sums.empty() && series.gauge->kind == kind) found.push_back(&series);
     }
     return found;
@@ -91,8 +95,8 @@ class IntervalLevels final : public Hook {
   }
 
   /// One for each run of CPUs that are alike, with their numbers.
-  [[nodiscard]] std::vector<std::pair<const Series*, std::string>> frequencies() const {
-    std::vector<const Series*> all = of_kind(Gauge::Kind::frequency);
+  static std::vector<std::pair<const Series*, std::string>> frequencies(const AllSeries& every) {
+    std::vector<const Series*> all = of_kind(every, Gauge::Kind::frequency);
     std::ranges::sort(all, {}, [](const Series* one) { return std::pair{one->gauge->trace->index, one->gauge->cpu}; });
     std::vector<std::pair<const Series*, std::string>> runs;
     for (std::size_t index = 0; index < all.size(); ++index) {
@@ -108,8 +112,8 @@ class IntervalLevels final : public Hook {
   }
 
   /// Those that change most often.
-  [[nodiscard]] std::vector<const Series*> counters() const {
-    std::vector<const Series*> all = of_kind(Gauge::Kind::counter);
+  static std::vector<const Series*> counters(const AllSeries& every) {
+    std::vector<const Series*> all = of_kind(every, Gauge::Kind::counter);
     std::ranges::stable_sort(all, std::greater{}, &Series::changes);
     all.resize(std::min(all.size(), most_drawn_counters));
     return all;
@@ -117,8 +121,6 @@ class IntervalLevels final : public Hook {
 
   TraceSet traces_;
   Intervals intervals_;
-  Levels levels_;
-  std::vector<Series> series_;  ///< By `Gauge::index`.
 };
 
 }  // namespace

@@ -19,23 +19,27 @@ struct ThreadTimes {
   void merge(const ThreadTimes& other) { parts.insert(parts.end(), other.parts.begin(), other.parts.end()); }
 };
 
-struct LongestWait {
-  kernel::Longest<kernel::Wait> one{1};
-
-  void merge(const LongestWait& other) { one.merge(other.one); }
-};
-
-class IntervalThreads final : public Hook {
+class IntervalThreads {
  public:
-  explicit IntervalThreads(Setup& setup)
-      : state_{&setup.require<kernel::State>(kernel::Follow::threads)}, intervals_{setup}, waits_(intervals_.count()) {
-    state_->on_slice(setup,
-                     [this](const kernel::Slice& slice) { add(times_, slice.thread, {slice.begin, slice.end}); });
-    const auto add_wait = [this](const kernel::Wait& wait) { waits_[intervals_.index_of(wait.end)].one.add(wait); };
+  struct Totals {
+    kernel::PerThread<ThreadTimes> times;
+    std::vector<kernel::Longest<kernel::Wait>> waits;  ///< By the interval in which they end. Preemptions too.
+  };
+
+  explicit IntervalThreads(const Setup& setup)
+      : state_{&setup.require<kernel::State>(kernel::Follow::threads)}, intervals_{setup} {}
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    totals.waits.resize(intervals_.count());
+    state_->on_slice(setup, [this, &totals](const kernel::Slice& slice) {
+      add(totals.times, slice.thread, {slice.begin, slice.end});
+    });
+    const auto add_wait = [this, &totals](const kernel::Wait& wait) {
+      totals.waits[intervals_.index_of(wait.end)].add(wait);
+    };
     state_->on_wait(setup, add_wait);
     state_->on_preemption(setup, add_wait);
     if (!setup.pass().selection.empty()) state_->keep_checkpoints();
-    setup.add_up(times_, waits_);
 
     const auto hosts = HostNames::of(setup);
     for (const Trace& trace : setup.traces().traces()) {
@@ -43,10 +47,10 @@ class IntervalThreads final : public Hook {
     }
   }
 
-  void finish(Results& results) override {
-    write_threads(results, state_->has_selection() ? "interval_selected" : "interval_threads", times_);
+  void finish(const Totals& totals, Results& results) const {
+    write_threads(results, state_->has_selection() ? "interval_selected" : "interval_threads", totals.times);
     if (state_->has_selection()) write_without_filter(results);
-    write_waits(results);
+    write_waits(totals, results);
     write_shared_tids(results);
     drop_lone_host(*state_, results);
   }
@@ -112,12 +116,12 @@ class IntervalThreads final : public Hook {
     }
   }
 
-  void write_waits(Results& results) const {
+  static void write_waits(const Totals& totals, Results& results) {
     auto table =
         results.table("interval_waits", local<std::size_t>("interval"), kernel::host_column(), kernel::tid_column(),
                       kernel::comm_column(), local<Time>("begin_ns"), local<Time>("wait_ns"));
-    for (std::size_t index = 0; index < waits_.size(); ++index) {
-      for (const kernel::Wait& wait : waits_[index].one.cases()) {
+    for (std::size_t index = 0; index < totals.waits.size(); ++index) {
+      for (const kernel::Wait& wait : totals.waits[index].cases()) {
         const kernel::Thread& thread = *wait.thread;
         table.add(index, thread.machine->host, thread.tid, thread.comm, wait.begin, wait.end - wait.begin);
       }
@@ -143,8 +147,6 @@ class IntervalThreads final : public Hook {
 
   const kernel::State* state_;
   Intervals intervals_;
-  kernel::PerThread<ThreadTimes> times_;
-  std::vector<LongestWait> waits_;  ///< By the interval in which they end. Preemptions too.
 };
 
 }  // namespace

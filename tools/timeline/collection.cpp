@@ -24,6 +24,7 @@ Owner cpu_of(const kernel::Machine& machine, unsigned cpu) { return {machine.tra
 /// and the collection's budget holds for any number of workers.
 class LaneWriter {
  public:
+  LaneWriter() = default;
   LaneWriter(Collection& collection, LaneKind kind)
       : collection_{&collection},
         part_{collection.parts[kind] ? &*collection.parts[kind] : nullptr},
@@ -81,6 +82,9 @@ class LaneWriter {
     return part_->lanes.resolution();
   }
 
+  /// The sum of all workers is in the collection.
+  static void merge(const LaneWriter& other) { other.hand_over(); }
+
   void finish() const {
     hand_over();
     if (is_wanted()) part_->lanes.fit(part_->budget);
@@ -92,106 +96,112 @@ class LaneWriter {
     if (batch_.size() >= most_boxes) batch_ = Lanes{hand_over()};
   }
 
-  Collection* collection_;
-  Collection::Part* part_;
-  const absl::flat_hash_set<Owner>* owners_;
+  Collection* collection_ = nullptr;
+  Collection::Part* part_ = nullptr;
+  const absl::flat_hash_set<Owner>* owners_ = nullptr;
   TimeRange range_;
-  Time at_least_, shorter_than_;
+  Time at_least_{}, shorter_than_{};
   bool has_skipped_ = false;
   Lanes batch_;
 };
 
-class SchedulingLanes final : public Hook {
+class SchedulingLanes {
  public:
-  SchedulingLanes(Setup& setup, Collection* collection)
-      : collection_{collection},
-        state_{&setup.require<State>(Follow::threads)},
-        slices_{*collection, LaneKind::slices},
-        states_{*collection, LaneKind::states} {
-    if (slices_.is_wanted()) state_->on_slice(setup, [this](const kernel::Slice& slice) { add(slice); });
-    if (states_.is_wanted()) state_->on_status(setup, [this](const kernel::StatusPeriod& period) { add(period); });
+  struct Totals {
+    LaneWriter slices, states;
+    kernel::PerThread<Time> cpu_times;
+  };
+
+  SchedulingLanes(const Setup& setup, Collection* collection)
+      : collection_{collection}, state_{&setup.require<State>(Follow::threads)} {}
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    totals.slices = {*collection_, LaneKind::slices};
+    totals.states = {*collection_, LaneKind::states};
+    if (totals.slices.is_wanted())
+      state_->on_slice(setup, [this, &totals](const kernel::Slice& slice) { add(slice, totals); });
+    if (totals.states.is_wanted())
+      state_->on_status(setup, [this, &totals](const kernel::StatusPeriod& period) { add(period, totals); });
   }
 
-  void merge(const SchedulingLanes& other) {
-    other.slices_.hand_over();
-    other.states_.hand_over();
-    cpu_times_.merge(other.cpu_times_);
-  }
-
-  void finish(Results& /*results*/) override {
-    slices_.finish();
-    states_.finish();
+  void finish(const Totals& totals, Results& /*results*/) const {
+    totals.slices.finish();
+    totals.states.finish();
     for (const kernel::Machine* machine : state_->machines())
       collection_->kernel_hosts[machine->trace->index] = machine->host;
-    for (const auto& [thread, time] : cpu_times_.entries()) {
+    for (const auto& [thread, time] : totals.cpu_times.entries()) {
       if (thread->tid > 0)
-        collection_->threads.push_back({owner_of(*thread), thread->born, thread->comm, time, states_.wants(*thread)});
+        collection_->threads.push_back(
+            {owner_of(*thread), thread->born, thread->comm, time, totals.states.wants(*thread)});
     }
   }
 
  private:
-  void add(const kernel::Slice& slice) {
+  void add(const kernel::Slice& slice, Totals& totals) const {
     const TimeRange& range = collection_->range;
-    cpu_times_[slice.thread] += std::max(slice.end - std::max(slice.begin, range.begin), Time{});
+    totals.cpu_times[slice.thread] += std::max(slice.end - std::max(slice.begin, range.begin), Time{});
     const Owner cpu = cpu_of(*slice.thread->machine, slice.cpu);
-    if (!slices_.wants(cpu)) return;
-    slices_.add({cpu, slice.thread->tid == 0}, slice.begin, slice.end, [&slice] {
+    if (!totals.slices.wants(cpu)) return;
+    totals.slices.add({cpu, slice.thread->tid == 0}, slice.begin, slice.end, [&slice] {
       return Detail{.value = static_cast<std::int64_t>(slice.status), .tid = id_of(slice.thread->tid)};
     });
   }
 
-  void add(const kernel::StatusPeriod& period) {
+  void add(const kernel::StatusPeriod& period, Totals& totals) const {
     if (period.end < collection_->range.begin) return;
-    cpu_times_[period.thread];
-    if (!states_.wants(*period.thread)) return;
-    states_.add({owner_of(*period.thread), static_cast<std::uint8_t>(period.status)}, period.begin, period.end, [&] {
-      if (period.status == Status::running || period.status == Status::runnable)
-        return Detail{.value = period.cpu ? id_of(*period.cpu) : nobody};
-      return Detail{borrowed(text_of(period.call)), text_of(period.waking_interrupt),
-                    static_cast<std::int64_t>(period.cause),
-                    period.waker != nullptr ? id_of(period.waker->tid) : nobody};
-    });
+    totals.cpu_times[period.thread];
+    if (!totals.states.wants(*period.thread)) return;
+    totals.states.add({owner_of(*period.thread), static_cast<std::uint8_t>(period.status)}, period.begin, period.end,
+                      [&] {
+                        if (period.status == Status::running || period.status == Status::runnable)
+                          return Detail{.value = period.cpu ? id_of(*period.cpu) : nobody};
+                        return Detail{borrowed(text_of(period.call)), text_of(period.waking_interrupt),
+                                      static_cast<std::int64_t>(period.cause),
+                                      period.waker != nullptr ? id_of(period.waker->tid) : nobody};
+                      });
   }
 
   Collection* collection_;
   const State* state_;
-  LaneWriter slices_, states_;
-  kernel::PerThread<Time> cpu_times_;
 };
 
-class KernelWorkLanes final : public Hook {
+class KernelWorkLanes {
  public:
-  KernelWorkLanes(Setup& setup, Collection* collection)
-      : interrupts_{*collection, LaneKind::interrupts}, calls_{*collection, LaneKind::calls} {
+  struct Totals {
+    LaneWriter interrupts, calls;
+  };
+
+  explicit KernelWorkLanes(Collection* collection) : collection_{collection} {}
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    totals = {{*collection_, LaneKind::interrupts}, {*collection_, LaneKind::calls}};
     const State& state = setup.require<State>(followed_topics);
-    if (interrupts_.is_wanted()) state.on_interrupt(setup, [this](const kernel::Interrupt& one) { add(one); });
-    if (calls_.is_wanted()) state.on_syscall(setup, [this](const kernel::AlikeCalls& calls) { add(calls); });
+    if (totals.interrupts.is_wanted())
+      state.on_interrupt(setup, [&totals](const kernel::Interrupt& one) { add(one, totals); });
+    if (totals.calls.is_wanted())
+      state.on_syscall(setup, [&totals](const kernel::AlikeCalls& calls) { add(calls, totals); });
   }
 
-  void merge(const KernelWorkLanes& other) {
-    other.interrupts_.hand_over();
-    other.calls_.hand_over();
-  }
-
-  void finish(Results& /*results*/) override {
-    interrupts_.finish();
-    calls_.finish();
+  static void finish(const Totals& totals, Results& /*results*/) {
+    totals.interrupts.finish();
+    totals.calls.finish();
   }
 
  private:
-  void add(const kernel::Interrupt& interrupt) {
+  static void add(const kernel::Interrupt& interrupt, Totals& totals) {
     const Owner cpu = cpu_of(*interrupt.machine, interrupt.cpu);
-    if (!interrupts_.wants(cpu)) return;
-    interrupts_.add({cpu, interrupt.is_soft}, interrupt.begin, interrupt.end,
-                    [&] { return Detail{.name = borrowed(text_of(interrupt.name)), .value = interrupt.number}; });
+    if (!totals.interrupts.wants(cpu)) return;
+    totals.interrupts.add({cpu, interrupt.is_soft}, interrupt.begin, interrupt.end,
+                          [&] { return Detail{.name = borrowed(text_of(interrupt.name)), .value = interrupt.number}; });
   }
 
-  void add(const kernel::AlikeCalls& calls) {
+  static void add(const kernel::AlikeCalls& calls, Totals& totals) {
     const Time last = calls.later_times.empty() ? calls.first.end : calls.later_times.back();
-    if (calls_.skips(std::chrono::abs(last - calls.first.begin)) || !calls_.wants(*calls.first.thread)) return;
+    if (totals.calls.skips(std::chrono::abs(last - calls.first.begin)) || !totals.calls.wants(*calls.first.thread))
+      return;
     const LaneKey key{owner_of(*calls.first.thread), 0};
     calls.for_each([&](const kernel::Syscall& call) {
-      calls_.add(key, call.begin, call.end, [&call] {
+      totals.calls.add(key, call.begin, call.end, [&call] {
         const auto name =
             call.failed() ? owned(call.name->text + " (" + error_name(call) + ")") : borrowed(&call.name->text);
         return Detail{name, text_of(call.source != nullptr ? call.source : call.destination),
@@ -200,60 +210,62 @@ class KernelWorkLanes final : public Hook {
     });
   }
 
-  LaneWriter interrupts_, calls_;
+  Collection* collection_;
 };
 
-class SpanLanes final : public Hook {
+class SpanLanes {
  public:
-  SpanLanes(Setup& setup, Collection* collection, const SpanEvents& events)
-      : collection_{collection},
-        hosts_{hosts_of(setup.traces())},
-        spans_{*collection, LaneKind::spans},
-        pairing_{setup, events, [this](const Span& span) { add(span); }} {}
+  struct Totals {
+    LaneWriter spans;
+    InOrder<std::map<Owner, std::string>> unscheduled;  ///< The names of the threads that no kernel trace tells of.
+  };
 
-  // Only the first instance gets spans.
-  void merge(const SpanLanes& /*other*/) {}
+  SpanLanes(const Setup& setup, Collection* collection, SpanEvents events)
+      : collection_{collection}, hosts_{hosts_of(setup.traces())}, events_{std::move(events)} {}
 
-  void finish(Results& /*results*/) override {
-    spans_.finish();
-    for (const auto& [owner, comm] : unscheduled_) collection_->threads.push_back({owner, earliest, comm});
+  void subscribe(Setup& setup, Totals& totals) const {
+    totals.spans = {*collection_, LaneKind::spans};
+    setup.keep<SpanPairing>(setup, events_, [this, &totals](const Span& span) { add(span, totals); });
+  }
+
+  void finish(const Totals& totals, Results& /*results*/) const {
+    totals.spans.finish();
+    for (const auto& [owner, comm] : *totals.unscheduled) collection_->threads.push_back({owner, earliest, comm});
   }
 
  private:
-  void add(const Span& span) {
+  void add(const Span& span, Totals& totals) const {
     const Owner owner{span.machine != nullptr ? span.machine->trace->index : hosts_[span.trace->index],
                       id_of(span.tid.value_or(nobody))};
-    if (!spans_.wants(owner)) return;
+    if (!totals.spans.wants(owner)) return;
     if (span.machine == nullptr) {
-      if (unscheduled_.size() >= collection_->most_threads && !unscheduled_.contains(owner)) return;
-      unscheduled_[owner] = span.comm;
+      auto& unscheduled = *totals.unscheduled;
+      if (unscheduled.size() >= collection_->most_threads && !unscheduled.contains(owner)) return;
+      unscheduled[owner] = span.comm;
     }
-    spans_.add({owner, 0}, span.begin, span.end, [&span] { return Detail{owned(span.label())}; });
+    totals.spans.add({owner, 0}, span.begin, span.end, [&span] { return Detail{owned(span.label())}; });
   }
 
   Collection* collection_;
   std::vector<std::uint32_t> hosts_;
-  LaneWriter spans_;
-  std::map<Owner, std::string> unscheduled_;  ///< The names of the threads that no kernel trace tells of.
-  SpanPairing pairing_;
+  SpanEvents events_;
 };
 
-class EventLanes final : public Hook {
- public:
-  EventLanes(Setup& setup, Collection* collection) : events_{*collection, LaneKind::events} {
-    setup.subscribe({setup.traces().types().begin(), setup.traces().types().end()})
-        .call_with_batches([this, hosts = hosts_of(setup.traces())](const Batch& batch) {
-          const std::optional<unsigned> cpu = batch[0].cpu();
-          const Owner owner{hosts[batch[0].tracefile().trace->index], cpu ? id_of(*cpu) : nobody};
-          if (events_.wants(owner)) events_.add_events({owner, 0}, batch);
-        });
+struct EventLanes {
+  using Totals = LaneWriter;
+
+  Collection* collection;
+
+  void subscribe(Setup& setup, Totals& events) const {
+    events = {*collection, LaneKind::events};
+    setup.subscribe("*").call_with_batches([&events, hosts = hosts_of(setup.traces())](const Batch& batch) {
+      const std::optional<unsigned> cpu = batch[0].cpu();
+      const Owner owner{hosts[batch[0].tracefile().trace->index], cpu ? id_of(*cpu) : nobody};
+      if (events.wants(owner)) events.add_events({owner, 0}, batch);
+    });
   }
 
-  void merge(const EventLanes& other) { other.events_.hand_over(); }
-  void finish(Results& /*results*/) override { events_.finish(); }
-
- private:
-  LaneWriter events_;
+  static void finish(const Totals& events, Results& /*results*/) { events.finish(); }
 };
 
 template <class H>

@@ -10,16 +10,14 @@
 namespace tracebraid::timeline {
 namespace {
 
-class PathOfRow final : public Hook {
+class PathOfRow {
  public:
-  PathOfRow(Setup& setup, Owner owner)
+  PathOfRow(const Setup& setup, Owner owner)
       : state_{&setup.require<kernel::State>(kernel::Follow::threads)}, owner_{owner}, range_{setup.range()} {
     prepare_critical_paths(*state_);
   }
 
-  void merge(const PathOfRow& /*other*/) {}
-
-  void finish(Results& results) override {
+  void finish(Results& results) const {
     std::vector<kernel::PathQuestion> questions;
     for (const kernel::Machine* machine : state_->machines()) {
       if (machine->trace->index != owner_.host || owner_.id <= 0) continue;

@@ -23,7 +23,7 @@ Time length_given_as(std::string_view option, const std::string& text) {
 
 Watching::Watching(PassOptions options, const std::string& every, const std::string& keep, std::stop_token stop)
     : options_{std::move(options)},
-      timing_{length_given_as("every", every), length_given_as("keep", keep), std::move(stop)},
+      timing_{.every = length_given_as("every", every), .keep = length_given_as("keep", keep), .stop = std::move(stop)},
       hooks_{options_.plugins},
       chosen_{chosen_hooks(options_, hooks_)},
       source_{open_live(options_.inputs.front(), open_options_of(options_))},

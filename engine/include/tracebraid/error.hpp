@@ -30,6 +30,12 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+/// What a hook makes cannot be written, as on a full disk. That is not the hook's fault, so it leaves a pass as it is.
+class OutputError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A hook is at fault, not the trace. The message names the hook.
 class HookError : public Error {
  public:

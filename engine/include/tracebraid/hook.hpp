@@ -9,6 +9,7 @@
 #include <string_view>
 #include <tracebraid/add_up.hpp>
 #include <tracebraid/internal/dispatch.hpp>
+#include <tracebraid/internal/ordered_output.hpp>
 #include <tracebraid/results.hpp>
 #include <typeinfo>
 #include <vector>
@@ -19,12 +20,14 @@ namespace tracebraid {
 
 class OrderedSetup;
 struct Pass;
+class Setup;
 class StateHook;
 
 /// The order of callbacks on one event. Any value from 0 to 99 may be used.
 enum class Priority : std::uint8_t { first = 0, before_state = 20, state = 25, after_state = 50, last = 99 };
 
-/// An analysis. It is built for one pass and never copied or moved, so its callbacks may capture `this`.
+/// An analysis that subscribes in its constructor, as ordered ones do. It is built for one pass and never copied or
+/// moved, so its callbacks may capture `this`.
 class Hook {
  public:
   Hook() = default;
@@ -55,7 +58,7 @@ struct LiveInterval {
   Time kept_since = earliest;  ///< Earlier events can no longer be read.
 };
 
-/// Some event types that a hook wants. It serves only in the hook's constructor.
+/// Some event types that a hook wants. It serves only as long as the setup does.
 class Subscription {
  public:
   [[nodiscard]] std::span<const EventType* const> types() const { return types_; }
@@ -71,13 +74,6 @@ class Subscription {
     return *this;
   }
 
-  /// For a `StateHook` that scans: of these events, only those that its scan picks need to reach the merge.
-  /// The callback also gets any that other hooks keep there.
-  Subscription& only_picked() {
-    only_picked_ = true;
-    return *this;
-  }
-
   template <std::invocable<const Event&> F>
   void call(F function) const {
     add({std::make_shared<F>(std::move(function)), detail::call_on_merged<F>, detail::call_on_block<F>});
@@ -90,6 +86,7 @@ class Subscription {
 
  private:
   friend class Setup;
+  friend class StateHook;
   Subscription(detail::HookContext& context, std::vector<const EventType*> types)
       : context_{&context}, types_{std::move(types)} {}
   void add(detail::Callback callback) const;
@@ -101,7 +98,11 @@ class Subscription {
   bool only_picked_ = false;
 };
 
-/// What a mergeable hook's constructor is given. It serves only there.
+/// State that a hook can require, and that a `StateHook` follows for it.
+template <class S>
+concept FollowedState = requires(const Setup& setup) { S::required_by(setup); };
+
+/// How a hook joins a pass. It serves only in the call that is given it. A constant one can ask, but not subscribe.
 class Setup {
  public:
   explicit Setup(detail::HookContext& context) : context_{&context} {}
@@ -127,19 +128,28 @@ class Setup {
   /// Of a mergeable hook, one instance gets each.
   void on_gap(std::function<void(const Gap&)> function);
 
-  /// This worker's instance of a hook that follows state, such as `kernel::State`. `wishes` say what it should follow.
-  template <std::derived_from<StateHook> H>
-  H& require(const auto&... wishes) {
-    H& hook = find_or_make<H, Setup>();
-    if constexpr (requires { hook.follow_for(*this, wishes...); }) {
-      hook.follow_for(*this, wishes...);
-    } else {
+  /// This worker's view of some state, such as `kernel::State`. `wishes` say what it should follow.
+  template <class S>
+  S& require(const auto&... wishes) const {
+    if constexpr (std::derived_from<S, StateHook>) {
+      S& hook = find_or_make<S, Setup>();
       hook.follow(wishes...);
+      return hook;
+    } else {
+      static_assert(FollowedState<S>, "only an ordered hook can require another hook");
+      return S::required_by(*this, wishes...);
     }
-    return hook;
   }
 
-  /// Has these members of all instances added up before `finish`, so that the hook needs no `merge`. See `add_up`.
+  /// Makes an object for this worker's callbacks, such as a cache or a writer. It lasts as long as they do.
+  template <class T>
+  T& keep(auto&&... arguments) {
+    auto object = std::make_shared<T>(std::forward<decltype(arguments)>(arguments)...);
+    keep_alive(object);
+    return *object;
+  }
+
+  /// For a mergeable `Hook`: has these members of all instances added up before `finish`. See `add_up`.
   template <class... T>
   void add_up(T&... members) {
     (add_member(&members,
@@ -149,15 +159,21 @@ class Setup {
      ...);
   }
 
-  /// Bytes that callbacks append to, on any core, and that `consume` gets in the order of the stream, some time later.
+  /// A container that callbacks add to, on any core, and that `consume` gets in the order of the stream, a chunk at a
+  /// time. Events in it stay valid until then. A chunk needs `empty()` and `clear()`, and must be cheap to swap.
   /// Only the first instance's `consume` is called, beside that instance's callbacks: it must share nothing with them.
-  /// Without `consume`, the bytes go to the pass's `Renderer`.
-  /// Each instance's `flush` is called just before its bytes are taken, for a hook that holds some back.
-  std::string& ordered_output(std::function<void(std::string_view)> consume = {}, std::function<void()> flush = {});
+  /// Each instance's `flush` is called just before its chunk is taken, for a hook that holds something back.
+  template <class Chunk = std::string>
+  Chunk& ordered_output(std::type_identity_t<std::function<void(Chunk&)>> consume, std::function<void()> flush = {}) {
+    auto output = std::make_unique<detail::OutputOf<Chunk>>(std::move(consume));
+    Chunk& chunk = output->own;
+    add_output(std::move(output), std::move(flush));
+    return chunk;
+  }
 
   /// One object for all hooks and instances of the pass, made by the first that asks.
   template <class T>
-  std::shared_ptr<T> shared(const std::function<std::shared_ptr<T>()>& make) {
+  std::shared_ptr<T> shared(const std::function<std::shared_ptr<T>()>& make) const {
     std::shared_ptr<void>& object = shared_object(typeid(T));
     if (!object) object = make();
     return std::static_pointer_cast<T>(object);
@@ -175,7 +191,7 @@ class Setup {
   }
   /// Calls `check`, which throws `Error` if the traces lack an event or a field that the user named. A live source may
   /// yet bring it, so there the error becomes a note.
-  void check_names(const std::function<void()>& check);
+  void check_names(const std::function<void()>& check) const;
 
   /// Narrows what all hooks see. `judge` is asked once about each event type. Unless a test `needs_order`, it runs on
   /// many threads at once, and must change nothing. An ordered hook's tests always run in order.
@@ -183,7 +199,7 @@ class Setup {
 
   /// The value of `--option HOOK.NAME=VALUE`. `T` is an integer, `bool`, `double`, `Time` or `std::string`.
   template <class T>
-  T option(std::string_view name, const T& fallback, std::string_view help = {}) {
+  T option(std::string_view name, const T& fallback, std::string_view help = {}) const {
     if constexpr (std::integral<T> && !std::same_as<T, bool>) {
       using Limits = std::numeric_limits<T>;
       constexpr auto most = std::min<std::uint64_t>(Limits::max(), std::numeric_limits<std::int64_t>::max());
@@ -199,7 +215,7 @@ class Setup {
  protected:
   [[nodiscard]] detail::HookContext& context() const { return *context_; }
   template <class H, class Given>
-  H& find_or_make() {
+  H& find_or_make() const {
     // Generic, because `OrderedSetup` is not complete yet.
     const auto make = [](auto& setup) -> std::unique_ptr<Hook> {
       return std::make_unique<H>(static_cast<Given&>(setup));
@@ -208,17 +224,22 @@ class Setup {
   }
 
  private:
-  Hook& find_or_make(const std::type_info& type, std::unique_ptr<Hook> (*make)(OrderedSetup&));
+  friend class StateHook;
+
+  Hook& find_or_make(const std::type_info& type, std::unique_ptr<Hook> (*make)(OrderedSetup&)) const;
   void add_member(void* member, void (*add)(void* into, const void* from));
+  void add_output(std::unique_ptr<detail::Output> output, std::function<void()> flush);
+  void keep_alive(std::shared_ptr<void> object);
   std::shared_ptr<const void> exchange_handover(const std::type_info& type,
                                                 std::function<std::shared_ptr<const void>()> give);
-  std::shared_ptr<void>& shared_object(const std::type_info& type);
-  std::string text_option(std::string_view name, const std::string& fallback, std::string_view help);
-  std::int64_t integer_option(std::string_view name, std::int64_t fallback, std::string_view help, std::int64_t least,
-                              std::int64_t most);
-  bool typed_option(std::string_view name, bool fallback, std::string_view help);
-  double typed_option(std::string_view name, double fallback, std::string_view help);
-  Time typed_option(std::string_view name, Time fallback, std::string_view help);
+  [[nodiscard]] std::shared_ptr<void>& shared_object(const std::type_info& type) const;
+  [[nodiscard]] std::string text_option(std::string_view name, const std::string& fallback,
+                                        std::string_view help) const;
+  [[nodiscard]] std::int64_t integer_option(std::string_view name, std::int64_t fallback, std::string_view help,
+                                            std::int64_t least, std::int64_t most) const;
+  [[nodiscard]] bool typed_option(std::string_view name, bool fallback, std::string_view help) const;
+  [[nodiscard]] double typed_option(std::string_view name, double fallback, std::string_view help) const;
+  [[nodiscard]] Time typed_option(std::string_view name, Time fallback, std::string_view help) const;
 
   detail::HookContext* context_;
 };
@@ -230,9 +251,9 @@ class OrderedSetup : public Setup {
 
   /// The pass's one instance of another ordered hook, or of one that follows state. It is built first and destroyed
   /// last.
-  template <std::derived_from<Hook> H>
-  H& require(const auto&... wishes) {
-    if constexpr (std::derived_from<H, StateHook>) {
+  template <class H>
+  H& require(const auto&... wishes) const {
+    if constexpr (FollowedState<H> || std::derived_from<H, StateHook>) {
       return Setup::require<H>(wishes...);
     } else {
       static_assert(sizeof...(wishes) == 0, "only a hook that follows state takes wishes");
@@ -243,20 +264,7 @@ class OrderedSetup : public Setup {
   /// A function that ends the pass after the current event.
   /// Asking for it makes mergeable hooks run in order too, so that they stop at the same event.
   std::function<void()> stopper();
-
-  // These are for `StateHook::connect`.
-
-  /// Whether this instance of the state serves ordered hooks, rather than one worker's.
-  [[nodiscard]] bool serves_ordered_hooks() const;
-  /// Whether a hook has asked for events, gaps or ordered output.
-  [[nodiscard]] bool uses_stream(std::string_view hook) const;
 };
-
-/// A hook that needs no order. Each worker has an instance, which gets some of the events: whole blocks from any
-/// tracefile or, if it requires state, parts of the merged stream. The instances are joined by `Setup::add_up`, or by a
-/// `merge(const H&)` that is associative and commutative. `finish` runs once, on the joined instance.
-template <class H, class... Arguments>
-concept Mergeable = std::derived_from<H, Hook> && std::constructible_from<H, Setup&, const Arguments&...>;
 
 }  // namespace tracebraid
 

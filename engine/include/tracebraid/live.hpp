@@ -17,6 +17,9 @@ struct LiveOptions {
   std::optional<Time> every{};
   Time keep = std::chrono::seconds{10};  ///< How far before an interval blame and paths can look.
   std::stop_token stop{};                ///< A request ends the source. The last interval is then shorter.
+  /// Events that come after their interval get a pass of their own, whose results are dropped: for hooks that write
+  /// each event out.
+  bool delivers_late_events = false;
 };
 
 /// A recording that grows. At any moment, its latest part is an ordinary `TraceSet`.

@@ -4,10 +4,8 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <span>
 #include <stop_token>
 #include <string>
-#include <string_view>
 #include <tracebraid/registry.hpp>
 #include <tracebraid/selection.hpp>
 #include <vector>
@@ -15,35 +13,6 @@
 #pragma GCC visibility push(default)
 
 namespace tracebraid {
-
-/// Turns the merged stream into bytes on all cores, and takes them in order.
-class Renderer {
- public:
-  virtual ~Renderer() = default;
-
-  /// Appends to `bytes` for a run of consecutive events, never none. Called on many threads at once, in any order.
-  /// `bytes` starts with what hooks wrote to `Setup::ordered_output()` at these events, which is mostly nothing.
-  virtual void render(std::span<const Event> events, std::string& bytes) const = 0;
-  /// Called for each run in the stream's order, one at a time.
-  virtual void write(std::span<const Event> events, std::string_view bytes) = 0;
-};
-
-/// Where the time of passes went, summed over their threads. Each pass that is given it adds to it.
-struct PassProfile {
-  Time decode{};    ///< Reading, decoding and scanning blocks, and the mergeable hooks that need no state.
-  Time merge{};     ///< Merging windows.
-  Time replay{};    ///< The mergeable hooks that need state, and rendering.
-  Time cut{};       ///< Serial: cutting the stream into windows.
-  Time advance{};   ///< Serial: one worker's state, over the whole stream. Every worker repeats this.
-  Time dispatch{};  ///< Serial: ordered hooks, and ordered output.
-  Time around{};    ///< Serial: building the hooks, and finishing them.
-
-  [[nodiscard]] Time parallel() const { return decode + merge + replay; }
-  [[nodiscard]] Time serial() const { return cut + advance + dispatch + around; }
-  [[nodiscard]] double serial_share() const {
-    return std::chrono::duration<double>{serial()} / (parallel() + serial() + Time{1});
-  }
-};
 
 struct Pass {
   std::vector<std::string> hooks{};
@@ -57,9 +26,7 @@ struct Pass {
   std::optional<Time> resume{};
   /// If not empty, only these are read.
   std::vector<const Tracefile*> tracefiles{};
-  Renderer* renderer = nullptr;
   std::function<void(double fraction)> progress{};  ///< Calls never overlap, and must be quick.
-  PassProfile* profile = nullptr;  ///< Measuring makes a pass on one thread do what one on several would.
   /// If not 0, nobody will look past this many rows of a table, so hooks may leave out the rest: `TableWriter::cut_to`.
   /// Such results are for `write_text` alone.
   std::size_t top = 0;
@@ -69,9 +36,9 @@ struct Pass {
 /// What a hook throws comes back as an `Error` that names the hook and the event.
 Results run(const TraceSet& traces, const Registry& registry, const Pass& pass);
 
-/// Runs independent passes side by side, on `threads` in all. Throws what the first of them
-/// that fails does. A hook's `finish` may call this, to look at parts of the trace again.
-void run_each(const TraceSet& traces, std::span<const std::pair<Registry, Pass>> passes, unsigned threads);
+/// Says how `run` would go about a pass: what it reads, where each hook runs, and why anything runs in order.
+/// It builds the hooks, and so throws as `run` does, but gives them no event.
+std::string explain(const TraceSet& traces, const Registry& registry, const Pass& pass);
 
 /// Lets passes use this many threads while it lives, even more than there are cores. It binds the whole process.
 class ThreadAllowance {

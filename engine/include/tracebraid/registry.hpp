@@ -6,8 +6,9 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <tracebraid/hook.hpp>
+#include <tracebraid/internal/with_totals.hpp>
 #include <typeinfo>
+#include <utility>
 #include <vector>
 
 #pragma GCC visibility push(default)
@@ -20,7 +21,6 @@ struct HookEntry {
   const std::type_info* type = nullptr;
   std::function<std::unique_ptr<Hook>(OrderedSetup&)> make;
   bool is_mergeable = false;
-  void (*merge)(Hook& into, const Hook& from) = nullptr;  ///< Null unless the hook has a `merge` of its own.
   bool yields_name = false;
   bool applies_selection = false;
 };
@@ -46,15 +46,27 @@ class Registry {
          [arguments...](OrderedSetup& setup) { return std::make_unique<H>(setup, arguments...); }});
   }
 
+  /// A hook that needs no order. Each worker has an instance, which gets some of the events: whole blocks from any
+  /// tracefile or, if it requires state, parts of the merged stream. It is a class with these members:
+  ///
+  ///  - `Totals`, the type of all that it collects. Each worker's starts empty, and `add_up` joins them.
+  ///  - `subscribe(Setup&, Totals&) const`, which asks for events and facts, with callbacks that add to the totals.
+  ///  - `finish(const Totals&, Results&) const`, which runs once, on the sum. It may take the totals as not constant.
+  ///
+  /// One that collects nothing has no `Totals`, and needs only one of the two functions. Its constructor gets
+  /// `arguments`, after a `const Setup&` if it takes one.
+  ///
+  /// It may instead derive from `Hook`, and subscribe in its constructor. It must then name all that it collects in
+  /// `Setup::add_up`, or have a `merge(const H&)` that is associative and commutative.
   template <class H, class... Arguments>
-    requires Mergeable<H, Arguments...>
   void add_mergeable(std::string name, std::string summary, const Arguments&... arguments) {
-    HookEntry entry{std::move(name), std::move(summary), &typeid(H),
-                    [arguments...](Setup& setup) { return std::make_unique<H>(setup, arguments...); }, true};
-    if constexpr (requires(H& into, const H& from) { into.merge(from); }) {
-      entry.merge = [](Hook& into, const Hook& from) { static_cast<H&>(into).merge(static_cast<const H&>(from)); };
-    }
-    add(std::move(entry));
+    using Instance = std::conditional_t<std::derived_from<H, Hook>, H, detail::WithTotals<H>>;
+    const auto make = [arguments...](Setup& setup) {
+      auto instance = std::make_unique<Instance>(setup, arguments...);
+      if constexpr (requires { instance->merge(std::as_const(*instance)); }) setup.add_up(*instance);
+      return instance;
+    };
+    add({std::move(name), std::move(summary), &typeid(Instance), make, true});
   }
 
   /// A mergeable hook that runs in every pass which has a `Selection`, and hides what that does not select.

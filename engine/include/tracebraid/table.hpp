@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <tracebraid/histogram.hpp>
+#include <tracebraid/internal/members.hpp>
 #include <tracebraid/time.hpp>
 #include <tuple>
 #include <variant>
@@ -147,6 +148,22 @@ inline Column<Histogram> distribution(std::string_view name) {
   return {ColumnInfo::named(name, Combine::distribution)};
 }
 
+namespace detail {
+
+template <class T>
+auto cells_in(const T& value) {
+  constexpr auto joined = [](const auto&... members) { return std::tuple_cat(cells_in(members)...); };
+  if constexpr (TupleLike<T>) {
+    return std::apply(joined, value);
+  } else if constexpr (std::is_class_v<T> && std::is_aggregate_v<T>) {
+    return std::apply(joined, members_of(value));
+  } else {
+    return std::tie(value);
+  }
+}
+
+}  // namespace detail
+
 /// Fills a table. It lasts as long as the `Results` that made it.
 template <class... T>
 class TableWriter {
@@ -170,14 +187,12 @@ class TableWriter {
     static_assert(sizeof...(Given) != sizeof...(T), "each value of a row must have the type of its column");
     return *this;
   }
-  /// From pairs or tuples, such as the entries of a map.
+  /// From a map's entries, or any other pairs, tuples or plain structs. One within another gives a cell for each of its
+  /// members, so a key can fill several columns.
   template <std::ranges::range Rows>
   TableWriter& add_rows(const Rows& rows) {
-    constexpr bool has_tuples = requires { std::tuple_size<std::ranges::range_value_t<Rows>>::value; };
-    static_assert(has_tuples, "add_rows takes pairs or tuples; for anything else, call add for each row");
-    if constexpr (has_tuples) {
-      for (const auto& row : rows) std::apply([this](const auto&... cells) { this->add(cells...); }, row);
-    }
+    for (const auto& row : rows)
+      std::apply([this](const auto&... cells) { this->add(cells...); }, detail::cells_in(row));
     return *this;
   }
 

@@ -10,7 +10,7 @@ namespace tracebraid {
 /// The pass's time, cut into equal intervals for a time series.
 class Intervals {
  public:
-  explicit Intervals(Setup& setup)
+  explicit Intervals(const Setup& setup)
       : begin_{std::max(setup.traces().begin_time(), setup.range().begin)},
         end_{std::max(begin_, std::min(setup.traces().end_time(), setup.range().end))} {
     const auto wanted = std::max<std::int64_t>(
@@ -38,6 +38,25 @@ class Intervals {
   Time begin_;
   Time end_;
   Time width_{};
+};
+
+/// Finds the intervals of times that come mostly in order. Neighbours nearly always share one, which saves a division.
+class IntervalFinder {
+ public:
+  explicit IntervalFinder(const Intervals& intervals) : intervals_{intervals} {}
+
+  std::size_t index_of(Time time) {
+    if (!current_.contains(time)) [[unlikely]] {
+      index_ = intervals_.index_of(time);
+      current_ = {intervals_.begin_of(index_), intervals_.end_of(index_) - Time{1}};
+    }
+    return index_;
+  }
+
+ private:
+  Intervals intervals_;
+  TimeRange current_{latest, earliest};
+  std::size_t index_ = 0;
 };
 
 }  // namespace tracebraid

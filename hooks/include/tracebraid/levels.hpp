@@ -36,7 +36,7 @@ struct Level {
   bool is_carried_in = false;  ///< Its event lies before the range.
 };
 
-/// Follows gauges, for a hook of either kind, which keeps it as a member.
+/// Follows gauges, for a hook of either kind. A mergeable one keeps it in its totals, as an `InOrder`.
 ///
 /// A value holds to the gauge's next event, or to the last event of its host. A loss on the CPU that wrote it, or that
 /// it is about, ends it sooner. It counts if the filter selects its event.

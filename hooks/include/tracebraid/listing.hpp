@@ -29,19 +29,37 @@ struct ListCell {
   bool is_null = true;
 };
 
-/// Rows are turned into bytes on all cores, and the bytes are then consumed in the order in which the rows end.
-struct Listing {
+/// Rows are put into chunks on all cores, and the chunks are then consumed in the order in which the rows end.
+/// A chunk is as for `Setup::ordered_output`.
+template <class Chunk>
+struct ListingOf {
   /// Appends one row, which has a cell for each of `list_columns`. The cells last only for the call.
-  using Encoder = std::function<void(std::span<const ListCell> row, std::string& bytes)>;
+  using Encoder = std::function<void(std::span<const ListCell> row, Chunk& chunk)>;
 
   std::string kind;
   std::optional<Time> longer_than{};
   /// Called once for each worker, before the pass starts. No encoder is called on two threads at once.
   std::function<Encoder()> make_encoder{};
-  /// Gets the bytes of some whole rows. Calls never overlap, but they move between threads.
-  /// What it throws reaches the caller of `run` as a `HookError`.
-  std::function<void(std::string_view bytes)> consume{};
+  /// Gets some whole rows. Calls never overlap, but they move between threads.
+  /// What it throws reaches the caller of `run` as a `HookError`, unless it is an `OutputError`.
+  std::function<void(Chunk& chunk)> consume{};
 };
+using Listing = ListingOf<std::string>;
+
+namespace detail {
+
+/// Where rows go, whatever the type of their chunks.
+struct RowOutput {
+  std::function<void(std::span<const ListCell>)> add;
+  std::function<void()> consume{};  ///< Only for rows that are made in order.
+};
+/// Gets a worker's setup, or null for rows that are made in order.
+using MakeRowOutput = std::function<RowOutput(Setup*)>;
+
+void add_listing(Registry& registry, Pass& pass, std::string_view kind, std::optional<Time> longer_than,
+                 const MakeRowOutput& make_output);
+
+}  // namespace detail
 
 /// "waits", "preemptions", "sleeps", "slices", "syscalls", "interrupts", "requests" and "spans".
 std::vector<std::string> list_kinds();
@@ -53,7 +71,16 @@ std::vector<ListColumn> list_columns(const TraceSet& traces, std::string_view ki
 /// Makes the pass list its rows; its range and filter narrow them. Throws as `list_columns` does.
 /// The pass's options `list.from`, `list.to` and `list.key` choose the events of spans.
 /// If the trace lacks the events for this kind, a note in the pass's results says what to record.
-void add_listing(Registry& registry, Pass& pass, const Listing& listing);
+template <class Chunk = std::string>
+void add_listing(Registry& registry, Pass& pass, const ListingOf<Chunk>& listing) {
+  detail::add_listing(registry, pass, listing.kind, listing.longer_than, [listing](Setup* setup) {
+    const auto own = std::make_shared<detail::OutputOf<Chunk>>(listing.consume);
+    Chunk& chunk = setup != nullptr ? setup->ordered_output<Chunk>(listing.consume) : own->own;
+    return detail::RowOutput{
+        [&chunk, encode = listing.make_encoder()](std::span<const ListCell> row) { encode(row, chunk); },
+        [own] { own->consume_own(); }};
+  });
+}
 
 }  // namespace tracebraid
 

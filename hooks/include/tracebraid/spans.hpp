@@ -18,7 +18,7 @@ struct SpanEvents {
   std::string name_by{};  ///< A field of the first event, whose value is the span's name.
 
   /// From the options `from`, `to`, `key` and `name-by` of the hook that is being built.
-  static SpanEvents from_options(Setup& setup);
+  static SpanEvents from_options(const Setup& setup);
 };
 
 /// The time from one event to another. It belongs to the thread of its first event.
@@ -39,7 +39,7 @@ struct Span {
   [[nodiscard]] std::string label() const { return key.empty() ? name : name + " " + key; }
 };
 
-/// Pairs events into spans, for a hook of either kind, which keeps it as a member.
+/// Pairs events into spans, for a hook of either kind. A mergeable one keeps it in its totals, as an `InOrder`.
 ///
 /// Events are read on all cores, and paired in order. A span that touches a loss is left out. One counts in the range
 /// that holds its end, if the filter selects its first event.

@@ -13,12 +13,13 @@ namespace tracebraid {
 
 /// The call stacks of events, in the same form for every tracer.
 ///
-/// Each instance of a hook has its own, which is cheap to make. All agree on the ids, in every pass over the same
+/// Each worker has its own, which is cheap to make. All agree on the ids, in every pass over the same
 /// traces. Count by id during the pass, and ask for names after it:
 ///
-///     setup.subscribe(stacks_.sample_types()).call([this](const Event& event) {
-///       const Sample sample = stacks_.sample(event);
-///       weights_[sample.stack] += sample.weight;
+///     auto& stacks = setup.keep<Stacks>(setup.traces());
+///     setup.subscribe(stacks.sample_types()).call([&stacks, &weights](const Event& event) {
+///       const Sample sample = stacks.sample(event);
+///       weights[sample.stack] += sample.weight;
 ///     });
 class Stacks {
  public:

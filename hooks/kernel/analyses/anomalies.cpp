@@ -5,14 +5,12 @@
 namespace tracebraid::kernel {
 namespace {
 
-class Anomalies final : public Hook {
+class Anomalies {
  public:
-  explicit Anomalies(Setup& setup)
+  explicit Anomalies(const Setup& setup)
       : state_{&setup.require<State>(Follow::syscalls | Follow::interrupts | Follow::requests)} {}
 
-  void merge(const Anomalies& /*other*/) {}
-
-  void finish(Results& results) override {
+  void finish(Results& results) const {
     auto table = results.table("anomalies", host_column(), key<std::string>("kind"), sum<std::uint64_t>("count"));
     table.title("What contradicted the state").prominence(Prominence::detail);
     for (const Machine* machine : state_->machines()) {

@@ -4,6 +4,7 @@
 
 #include <tracebraid/kernel/collect.hpp>
 #include <tracebraid/kernel/finding_details.hpp>
+#include <tracebraid/pass.hpp>
 #include <tracebraid/text.hpp>
 
 #include "hooks/add_hooks.hpp"
@@ -14,22 +15,11 @@ namespace {
 struct OfCpu {
   Time busy{}, idle{};
   std::uint64_t switches = 0;
-
-  void merge(const OfCpu& other) {
-    busy += other.busy;
-    idle += other.idle;
-    switches += other.switches;
-  }
 };
 
 struct OfThread {
   Time time{};
   std::uint64_t switches_in = 0;
-
-  void merge(const OfThread& other) {
-    time += other.time;
-    switches_in += other.switches_in;
-  }
 };
 
 struct OfMachine {
@@ -40,53 +30,52 @@ struct OfMachine {
     if (number >= cpus.size()) cpus.resize(number + std::size_t{1});
     return cpus[number];
   }
-  void merge(const OfMachine& other) {
-    add_up(cpus, other.cpus);
-    add_up(busy_by_mode, other.busy_by_mode);
-    add_up(idle_by_mode, other.idle_by_mode);
-  }
 };
 
-class CpuTime final : public Hook {
+class CpuTime {
  public:
-  explicit CpuTime(Setup& setup)
+  struct Totals {
+    std::vector<OfMachine> machines;
+    PerThread<OfThread> threads;
+  };
+
+  explicit CpuTime(const Setup& setup)
       : state_{&setup.require<State>(Follow::threads)},
         details_{setup},
-        begin_{setup.range().begin},
-        machines_(state_->machines().size()) {
-    state_->on_slice(setup, [this](const Slice& slice) {
-      const Time length = slice.end - std::max(slice.begin, begin_);
+        is_filtered_{!setup.pass().selection.empty()} {}
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    totals.machines.resize(state_->machines().size());
+    state_->on_slice(setup, [&totals, begin = setup.range().begin](const Slice& slice) {
+      const Time length = slice.end - std::max(slice.begin, begin);
       if (length <= Time{}) return;
-      OfCpu& cpu = machines_[slice.thread->machine->index].cpu(slice.cpu);
+      OfCpu& cpu = totals.machines[slice.thread->machine->index].cpu(slice.cpu);
       (slice.thread->tid == 0 ? cpu.idle : cpu.busy) += length;
-      if (slice.thread->tid != 0) threads_[slice.thread].time += length;
+      if (slice.thread->tid != 0) totals.threads[slice.thread].time += length;
     });
-    state_->on_mode_times(setup, [this](const ModeTimes& times) {
-      OfMachine& machine = machines_[times.thread->machine->index];
+    state_->on_mode_times(setup, [&totals](const ModeTimes& times) {
+      OfMachine& machine = totals.machines[times.thread->machine->index];
       add_up(times.thread->tid == 0 ? machine.idle_by_mode : machine.busy_by_mode, times.by_mode);
     });
-    state_->on_switch(setup, [this](const Event& event, const Switch& change) {
+    state_->on_switch(setup, [this, &totals](const Event& event, const Switch& change) {
       if (is_filtered_ && !state_->is_selected(event, change.next)) return;
-      ++machines_[change.next->machine->index].cpu(change.cpu).switches;
-      if (change.next->tid != 0) ++threads_[change.next].switches_in;
+      ++totals.machines[change.next->machine->index].cpu(change.cpu).switches;
+      if (change.next->tid != 0) ++totals.threads[change.next].switches_in;
     });
-    setup.add_up(machines_, threads_);
   }
 
-  void start() override { is_filtered_ = state_->has_selection(); }
-
-  void finish(Results& results) override {
-    write_threads(results);
-    write_cpus(results);
-    write_processes(results);
-    write_modes(results);
+  void finish(Totals& totals, Results& results) const {
+    write_threads(totals, results);
+    write_cpus(totals, results);
+    write_processes(totals, results);
+    write_modes(totals, results);
     all_need(results, state_->may_have(Fact::context_switch), switch_events);
     if (!state_->may_have(Fact::context_switch)) results.findings.clear();
     drop_lone_host(*state_, results);
     const auto has_time = [](const OfMachine& machine) {
       return std::ranges::any_of(machine.cpus, [](const OfCpu& cpu) { return cpu.busy + cpu.idle != Time{}; });
     };
-    if (is_filtered_ && results.summary.events != 0 && std::ranges::none_of(machines_, has_time)) {
+    if (is_filtered_ && results.summary.events != 0 && std::ranges::none_of(totals.machines, has_time)) {
       for (Table& table : results.tables) {
         table.rows.clear();
         table.cut = {};
@@ -98,14 +87,14 @@ class CpuTime final : public Hook {
   }
 
  private:
-  void write_cpus(Results& results) {
+  void write_cpus(Totals& totals, Results& results) const {
     auto table =
         results.table("cpu_by_cpu", host_column(), key<unsigned>("cpu"), sum<Time>("busy_ns"), sum<Time>("idle_ns"),
                       sum<std::optional<Time>>("unknown_ns"), sum<std::uint64_t>("switches"));
     table.title("Time of each CPU").order_by({"host", "cpu"});
     for (const Machine* machine : state_->machines()) {
       for (const unsigned number : state_->cpus(*machine)) {
-        const OfCpu& time = machines_[machine->index].cpu(number);
+        const OfCpu& time = totals.machines[machine->index].cpu(number);
         // Unknown time is no thread's, so a filter on threads leaves it out.
         const bool is_whole = state_->is_selected(number, nullptr);
         if (!is_whole && time.busy + time.idle == Time{} && time.switches == 0) continue;
@@ -115,12 +104,12 @@ class CpuTime final : public Hook {
     }
   }
 
-  void write_threads(Results& results) const {
+  void write_threads(const Totals& totals, Results& results) const {
     auto table = results.table("cpu_by_thread", host_column(), tid_column(), comm_column(), sum<Time>("cpu_ns"),
                                sum<std::uint64_t>("switches_in"));
     table.title("CPU time by thread").order_by({"-cpu_ns", "tid"}).cut_to(results.top);
     std::vector<std::pair<Time, const Thread*>> busiest;
-    for (const auto& [thread, use] : threads_.entries()) {
+    for (const auto& [thread, use] : totals.threads.entries()) {
       table.add(thread->machine->host, thread->tid, thread->comm, use.time, use.switches_in);
       if (use.time != Time{}) busiest.emplace_back(use.time, thread);
     }
@@ -138,13 +127,13 @@ class CpuTime final : public Hook {
                          state_->covered(*first.machine));
   }
 
-  void write_processes(Results& results) const {
+  void write_processes(const Totals& totals, Results& results) const {
     struct Process {
       const Thread* first = nullptr;
       Time time{};
       std::uint64_t threads = 0;
     };
-    const auto entries = threads_.entries();
+    const auto entries = totals.threads.entries();
     absl::flat_hash_set<std::pair<std::uint32_t, std::int64_t>> leaders;
     for (const auto& [thread, use] : entries) {
       if (thread->pid && thread->pid != thread->tid) leaders.emplace(thread->machine->index, *thread->pid);
@@ -171,7 +160,7 @@ class CpuTime final : public Hook {
     }
   }
 
-  void write_modes(Results& results) const {
+  void write_modes(const Totals& totals, Results& results) const {
     auto table = results.table("cpu_by_mode", host_column(), key<std::string>("mode"), sum<Time>("cpu_ns"),
                                sum<Time>("while_idle_ns"));
     table.title("CPU time by mode").prominence(Prominence::detail);
@@ -180,8 +169,8 @@ class CpuTime final : public Hook {
         Time busy{};
         Time idle{};
         for (const Mode mode : modes) {
-          busy += machines_[machine->index].busy_by_mode[static_cast<std::size_t>(mode)];
-          idle += machines_[machine->index].idle_by_mode[static_cast<std::size_t>(mode)];
+          busy += totals.machines[machine->index].busy_by_mode[static_cast<std::size_t>(mode)];
+          idle += totals.machines[machine->index].idle_by_mode[static_cast<std::size_t>(mode)];
         }
         table.add(machine->host, name, busy, idle);
       };
@@ -194,10 +183,7 @@ class CpuTime final : public Hook {
 
   const State* state_;
   FindingDetails details_;
-  Time begin_;
-  bool is_filtered_ = false;
-  std::vector<OfMachine> machines_;
-  PerThread<OfThread> threads_;
+  bool is_filtered_;
 };
 
 }  // namespace

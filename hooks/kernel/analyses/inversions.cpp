@@ -9,18 +9,20 @@
 namespace tracebraid::kernel {
 namespace {
 
-class Inversions final : public Hook {
+class Inversions {
  public:
-  explicit Inversions(Setup& setup)
+  using Totals = InversionSuspects;
+
+  explicit Inversions(const Setup& setup)
       : state_{&setup.require<State>(Follow::threads)},
         details_{setup},
         count_{setup.option<std::uint16_t>("worst", 10, "How many inversions to list")},
-        search_{setup} {
-    prepare_critical_paths(*state_);
-  }
+        search_{setup} {}
 
-  void finish(Results& results) override {
-    const std::vector<Inversion> found = search_.worst(count_);
+  void subscribe(Setup& setup, Totals& suspects) const { search_.subscribe(setup, suspects); }
+
+  void finish(const Totals& suspects, Results& results) const {
+    const std::vector<Inversion> found = search_.worst(suspects, count_);
     const auto notable = std::ranges::find_if(found, &Inversion::is_notable);
     if (notable != found.end()) details_.add_finding(results, finding(*notable), *notable->thread, notable->sleep);
     write_cases(results, found, notable != found.end() ? Prominence::summary : Prominence::detail);

@@ -12,31 +12,46 @@ namespace {
 enum Direction : std::uint8_t { read, written };
 using Bytes = std::array<std::uint64_t, 2>;  ///< By direction.
 
-class InputOutput final : public Hook {
+class InputOutput {
  public:
-  explicit InputOutput(Setup& setup) : state_{&setup.require<State>(Follow::files)}, files_(state_->machines().size()) {
-    state_->on_syscall(setup, [this](const AlikeCalls& calls) {
+  struct Totals {
+    PerThread<Bytes> threads;
+    std::vector<PerName<Bytes>> files;  ///< By machine.
+    /// By name, and by the index of the thread.
+    absl::flat_hash_map<std::pair<const Name*, std::uint32_t>, Bytes> unknown_files;
+    std::map<std::tuple<std::uint32_t, std::uint64_t, bool>, Histogram> requests;
+
+    void add(const Thread& thread, const Name& file, Direction direction, std::uint64_t bytes) {
+      threads[&thread][direction] += bytes;
+      (file.is_real ? files[thread.machine->index][&file] : unknown_files[{&file, thread.index}])[direction] += bytes;
+    }
+  };
+
+  explicit InputOutput(const Setup& setup) : state_{&setup.require<State>(Follow::files)} {}
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    totals.files.resize(state_->machines().size());
+    state_->on_syscall(setup, [&totals](const AlikeCalls& calls) {
       const Syscall& first = calls.first;
       if (first.source == nullptr && first.destination == nullptr) return;
       std::uint64_t bytes = 0;
       calls.for_each([&bytes](const Syscall& call) { bytes += std::max<std::int64_t>(call.result, 0); });
-      if (bytes != 0 && first.source != nullptr) add(*first.thread, *first.source, read, bytes);
-      if (bytes != 0 && first.destination != nullptr) add(*first.thread, *first.destination, written, bytes);
+      if (bytes != 0 && first.source != nullptr) totals.add(*first.thread, *first.source, read, bytes);
+      if (bytes != 0 && first.destination != nullptr) totals.add(*first.thread, *first.destination, written, bytes);
     });
-    state_->on_block_request(setup, [this](const BlockRequest& request) {
-      requests_[{request.machine->index, request.device, request.is_write}].add(request.end - request.begin);
+    state_->on_block_request(setup, [&totals](const BlockRequest& request) {
+      totals.requests[{request.machine->index, request.device, request.is_write}].add(request.end - request.begin);
     });
-    setup.add_up(threads_, files_, unknown_files_, requests_);
   }
 
-  void finish(Results& results) override {
+  void finish(const Totals& totals, Results& results) const {
     const auto in = sum<std::uint64_t>("read_bytes");
     const auto out = sum<std::uint64_t>("write_bytes");
     const auto total = sum<std::uint64_t>("total_bytes");
     auto threads = results.table("io_by_thread", host_column(), tid_column(), comm_column(), in, out, total);
     threads.title("Bytes moved by each thread").order_by({"-total_bytes", "tid"}).cut_to(results.top);
     std::vector<const Thread*> by_index;
-    for (const auto& [thread, use] : threads_.entries()) {
+    for (const auto& [thread, use] : totals.threads.entries()) {
       threads.add(thread->machine->host, thread->tid, thread->comm, use[read], use[written], use[read] + use[written]);
       by_index.resize(thread->index + std::size_t{1});
       by_index.back() = thread;
@@ -49,14 +64,15 @@ class InputOutput final : public Hook {
         .prominence(Prominence::detail);
     // Sorting the table makes up for the lack of an order here.
     absl::flat_hash_map<std::pair<std::uint32_t, std::string>, Bytes> unknown;
-    unknown.reserve(unknown_files_.size());
+    unknown.reserve(totals.unknown_files.size());
     const auto add_file = [&](std::uint32_t machine, const std::string& name, const Bytes& bytes) {
       files.add(state_->machines()[machine]->host, name, bytes[read], bytes[written], bytes[read] + bytes[written]);
     };
     for (const Machine* machine : state_->machines()) {
-      for (const auto& [name, bytes] : files_[machine->index].entries()) add_file(machine->index, name->text, bytes);
+      for (const auto& [name, bytes] : totals.files[machine->index].entries())
+        add_file(machine->index, name->text, bytes);
     }
-    for (const auto& [file, bytes] : unknown_files_) {
+    for (const auto& [file, bytes] : totals.unknown_files) {
       const Thread& thread = *by_index.at(file.second);
       add_up(unknown[{thread.machine->index, file.first->text + " of " + owner_of(thread)}], bytes);
     }
@@ -67,7 +83,7 @@ class InputOutput final : public Hook {
     requests->title("Disk requests").order_by({"dev", "op"});
     requests->needs(state_->may_have(Fact::block_issue) && state_->may_have(Fact::block_complete),
                     "block_rq_issue and block_rq_complete");
-    for (const auto& [kind, durations] : requests_) {
+    for (const auto& [kind, durations] : totals.requests) {
       const auto& [machine, device, is_write] = kind;
       requests.add(state_->machines()[machine]->host, device, is_write ? "write" : "read", durations);
     }
@@ -75,11 +91,6 @@ class InputOutput final : public Hook {
   }
 
  private:
-  void add(const Thread& thread, const Name& file, Direction direction, std::uint64_t bytes) {
-    threads_[&thread][direction] += bytes;
-    (file.is_real ? files_[thread.machine->index][&file] : unknown_files_[{&file, thread.index}])[direction] += bytes;
-  }
-
   /// A descriptor's number means something only in its process.
   [[nodiscard]] std::string owner_of(const Thread& thread) const {
     const Thread* const leader = state_->leader_of(thread);
@@ -87,11 +98,6 @@ class InputOutput final : public Hook {
   }
 
   const State* state_;
-  PerThread<Bytes> threads_;
-  std::vector<PerName<Bytes>> files_;  ///< By machine.
-  /// By name, and by the index of the thread.
-  absl::flat_hash_map<std::pair<const Name*, std::uint32_t>, Bytes> unknown_files_;
-  std::map<std::tuple<std::uint32_t, std::uint64_t, bool>, Histogram> requests_;
 };
 
 }  // namespace

@@ -6,23 +6,26 @@
 namespace tracebraid::kernel {
 namespace {
 
-class Interrupts final : public Hook {
+class Interrupts {
  public:
-  explicit Interrupts(Setup& setup) : state_{&setup.require<State>(Follow::interrupts)} {
-    state_->on_interrupt(setup, [this](const Interrupt& interrupt) {
-      durations_[interrupt.name][{interrupt.machine->index, interrupt.is_soft, interrupt.number}].add(interrupt.end -
-                                                                                                      interrupt.begin);
+  /// By name, then by machine, kind and number. A name nearly always stands for one of those, so the maps are tiny.
+  using Totals = PerName<std::map<std::tuple<std::uint32_t, bool, std::int64_t>, Histogram>>;
+
+  explicit Interrupts(const Setup& setup) : state_{&setup.require<State>(Follow::interrupts)} {}
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    state_->on_interrupt(setup, [&totals](const Interrupt& one) {
+      totals[one.name][{one.machine->index, one.is_soft, one.number}].add(one.end - one.begin);
     });
-    setup.add_up(durations_);
   }
 
-  void finish(Results& results) override {
+  void finish(const Totals& totals, Results& results) const {
     LatencyTable table{results, "irqs", key<std::string>("kind"), key<std::int64_t>("number"),
                        key<std::string>("name")};
     table->title("Interrupts")
         .order_by({"kind", "number", "name"})
         .needs(state_->may_have(Fact::interrupt_exit), "irq_handler and softirq entries and exits");
-    for (const auto& [name, sources] : durations_.entries()) {
+    for (const auto& [name, sources] : totals.entries()) {
       for (const auto& [source, durations] : sources) {
         const auto& [machine, is_soft, number] = source;
         table.add(state_->machines()[machine]->host, is_soft ? "soft" : "hard", number, name->text, durations);
@@ -33,8 +36,6 @@ class Interrupts final : public Hook {
 
  private:
   const State* state_;
-  /// A name nearly always stands for one machine, kind and number, so these maps are tiny.
-  PerName<std::map<std::tuple<std::uint32_t, bool, std::int64_t>, Histogram>> durations_;
 };
 
 }  // namespace

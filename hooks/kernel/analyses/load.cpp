@@ -7,19 +7,25 @@
 namespace tracebraid::kernel {
 namespace {
 
-class Load final : public Hook {
+class Load {
  public:
-  explicit Load(Setup& setup) : state_{&setup.require<State>(Follow::threads)}, intervals_{setup} {
-    state_->on_slice(setup, [this](const Slice& slice) {
-      std::vector<Use>& uses = uses_of(*slice.thread->machine, slice.cpu);
+  struct Use {
+    Time busy{}, idle{};
+  };
+  using Totals = std::map<std::pair<std::uint32_t, unsigned>, std::vector<Use>>;  ///< By machine, CPU and interval.
+
+  explicit Load(const Setup& setup) : state_{&setup.require<State>(Follow::threads)}, intervals_{setup} {}
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    state_->on_slice(setup, [this, &totals](const Slice& slice) {
+      std::vector<Use>& uses = uses_of(totals, *slice.thread->machine, slice.cpu);
       intervals_.divide({slice.begin, slice.end}, [&](std::size_t index, Time overlap) {
         (slice.thread->tid == 0 ? uses[index].idle : uses[index].busy) += overlap;
       });
     });
-    setup.add_up(cpus_);
   }
 
-  void finish(Results& results) override {
+  void finish(Totals& totals, Results& results) const {
     auto table =
         results.table("cpu_load", host_column(), local<unsigned>("cpu"), local<Time>("begin_ns").in(Unit::timestamp),
                       local<Time>("busy_ns"), local<Time>("idle_ns"), local<std::optional<Time>>("unknown_ns"));
@@ -29,7 +35,7 @@ class Load final : public Hook {
         .needs(state_->may_have(Fact::context_switch), switch_events);
     for (const Machine* machine : state_->machines()) {
       for (const unsigned cpu : state_->cpus(*machine)) {
-        const std::vector<Use>& uses = uses_of(*machine, cpu);
+        const std::vector<Use>& uses = uses_of(totals, *machine, cpu);
         // Under a filter on threads, the rest of the time is mostly that of other threads.
         const bool is_whole = state_->is_selected(cpu, nullptr);
         for (std::size_t index = 0; index < uses.size(); ++index) {
@@ -44,24 +50,14 @@ class Load final : public Hook {
   }
 
  private:
-  struct Use {
-    Time busy{}, idle{};
-
-    void merge(const Use& other) {
-      busy += other.busy;
-      idle += other.idle;
-    }
-  };
-
-  std::vector<Use>& uses_of(const Machine& machine, unsigned cpu) {
-    std::vector<Use>& uses = cpus_[{machine.index, cpu}];
+  std::vector<Use>& uses_of(Totals& totals, const Machine& machine, unsigned cpu) const {
+    std::vector<Use>& uses = totals[{machine.index, cpu}];
     if (uses.empty()) uses.resize(intervals_.count());
     return uses;
   }
 
   const State* state_;
   Intervals intervals_;
-  std::map<std::pair<std::uint32_t, unsigned>, std::vector<Use>> cpus_;
 };
 
 }  // namespace

@@ -28,11 +28,6 @@ struct Futex {
 
   Histogram waits;
   std::map<std::uint32_t, Waker> wakers;  ///< By the thread's index.
-
-  void merge(const Futex& other) {
-    waits.merge(other.waits);
-    add_up(wakers, other.wakers);
-  }
 };
 
 /// A futex with all the threads of a process that waited on it.
@@ -171,61 +166,67 @@ class KernelLockWaits {
   absl::flat_hash_map<std::tuple<std::uint32_t, std::uint64_t, std::uint32_t>, Histogram> waits_;
 };
 
-class Locks final : public Hook {
+class Locks {
  public:
-  explicit Locks(Setup& setup)
-      : traces_{setup.traces()},
-        state_{&setup.require<State>(Follow::syscalls | Follow::interrupts)},
-        kernel_waits_{traces_} {
-    state_->on_syscall(setup, [this](const Syscall& call) {
+  struct Totals {
+    PerThread<std::map<std::uint64_t, Futex>> futexes;  ///< By waiter, since its process may be learnt only later.
+    std::array<std::uint64_t, 2> contention_events{};   ///< Begins and ends.
+    InOrder<KernelLockWaits> kernel_waits;
+  };
+
+  explicit Locks(const Setup& setup)
+      : traces_{setup.traces()}, state_{&setup.require<State>(Follow::syscalls | Follow::interrupts)} {}
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    state_->on_syscall(setup, [&totals](const Syscall& call) {
       if (call.futex == 0) return;
-      Futex& futex = futexes_[call.thread][call.futex];
+      Futex& futex = totals.futexes[call.thread][call.futex];
       futex.waits.add(call.end - call.begin);
       if (call.waker != nullptr) futex.wakers[call.waker->index].merge({call.waker, 1});
     });
-    follow_kernel_locks(setup);
-    setup.add_up(futexes_, contention_events_);
+    totals.kernel_waits.emplace(traces_);
+    follow_kernel_locks(setup, totals);
   }
 
-  void finish(Results& results) override {
-    write_futexes(results);
-    write_kernel_locks(results);
+  void finish(const Totals& totals, Results& results) const {
+    write_futexes(totals, results);
+    write_kernel_locks(totals, results);
     drop_lone_host(*state_, results);
   }
 
  private:
   using Record = KernelLockWaits::Record;
 
-  void follow_kernel_locks(Setup& setup) {
+  void follow_kernel_locks(Setup& setup, Totals& totals) const {
     // Records in order would have all calls merged, for nothing.
     if (kernel_types(traces_, {"contention_begin"}).empty()) return;
-    records_.emplace(setup, [this](const Record& record) { kernel_waits_.add(record); });
+    const OrderedRecords<Record> records{setup, [&totals](const Record& record) { totals.kernel_waits->add(record); }};
     for (const bool is_begin : {true, false}) {
       auto types = kernel_types(traces_, {is_begin ? "contention_begin" : "contention_end"}, {"lock_addr"});
       // Where only some hits were recorded, an end need not belong to the begin before it.
       std::erase_if(types, [](const EventType* type) { return type->trace->coverage.sampled; });
       Subscription events = setup.subscribe(types);
-      events.unfiltered().call([this, is_begin, address = events.field<std::uint64_t>("lock_addr"),
+      events.unfiltered().call([this, &totals, records, is_begin, address = events.field<std::uint64_t>("lock_addr"),
                                 flags = events.field<std::optional<std::uint64_t>>("flags"),
                                 flag_text = events.field<std::optional<std::string_view>>("flags"),
                                 own_tid = events.field<Id>("common_pid")](const Event& event) {
         const Thread* const thread = state_->thread_of(event);
         const auto end = state_->is_selected(event, thread) ? Record::Kind::end : Record::Kind::unselected_end;
         const auto bits = event[flags];
-        records_->add({event.time(), event[address], thread != nullptr ? thread->tid : event[own_tid].value_or(-1),
-                       event.tracefile().trace->index, event.cpu().value_or(KernelLockWaits::any_cpu),
-                       bits ? static_cast<std::uint32_t>(*bits) : flags_in(event[flag_text].value_or("")),
-                       is_begin ? Record::Kind::begin : end});
-        ++contention_events_[is_begin ? 0 : 1];
+        records.add({event.time(), event[address], thread != nullptr ? thread->tid : event[own_tid].value_or(-1),
+                     event.tracefile().trace->index, event.cpu().value_or(KernelLockWaits::any_cpu),
+                     bits ? static_cast<std::uint32_t>(*bits) : flags_in(event[flag_text].value_or("")),
+                     is_begin ? Record::Kind::begin : end});
+        ++totals.contention_events[is_begin ? 0 : 1];
       });
     }
-    setup.on_gap([this](const Gap& gap) {
+    setup.on_gap([this, records](const Gap& gap) {
       for (const Trace& trace : traces_.traces()) {
         if (hides_events_of(gap, trace))
-          records_->add({.time = gap.begin,
-                         .trace = trace.index,
-                         .cpu = gap.cpu.value_or(KernelLockWaits::any_cpu),
-                         .loss_end = gap.end});
+          records.add({.time = gap.begin,
+                       .trace = trace.index,
+                       .cpu = gap.cpu.value_or(KernelLockWaits::any_cpu),
+                       .loss_end = gap.end});
       }
     });
   }
@@ -240,14 +241,14 @@ class Locks final : public Hook {
     auto operator<=>(const Place&) const = default;
   };
 
-  [[nodiscard]] std::map<Place, SharedFutex> shared_futexes() const {
+  [[nodiscard]] std::map<Place, SharedFutex> shared_futexes(const Totals& totals) const {
     std::map<Place, SharedFutex> all;
-    for (const auto& [thread, own] : futexes_.entries()) {
+    for (const auto& [thread, own] : totals.futexes.entries()) {
       const Thread* const leader = state_->leader_of(*thread);
       for (const auto& [address, waits] : own) {
         SharedFutex& futex = all[{thread->machine->index, thread->pid,
                                   leader != nullptr ? std::optional{leader->index} : std::nullopt, address}];
-        futex.merge(waits);
+        add_up<Futex>(futex, waits);
         futex.waiters.insert(thread->index);
         if (futex.first_waiter == nullptr) futex.first_waiter = thread;
       }
@@ -255,7 +256,7 @@ class Locks final : public Hook {
     return all;
   }
 
-  void write_futexes(Results& results) const {
+  void write_futexes(const Totals& totals, Results& results) const {
     LatencyTable table{results,
                        "locks",
                        local<Id>("pid"),
@@ -268,7 +269,7 @@ class Locks final : public Hook {
         .order_by({"-total_ns", "comm"})
         .needs(state_->may_have(Fact::syscall_entry) && state_->may_have(Fact::syscall_exit), syscall_events);
     std::uint64_t most_contended_ns = 0;
-    for (const auto& [place, futex] : shared_futexes()) {
+    for (const auto& [place, futex] : shared_futexes(totals)) {
       const Thread* const leader = state_->leader_of(*futex.first_waiter);
       const Thread& owner = leader != nullptr && !leader->comm.empty() ? *leader : *futex.first_waiter;
       const Thread* const waker = futex.commonest_waker().thread;
@@ -283,13 +284,14 @@ class Locks final : public Hook {
     }
   }
 
-  void write_kernel_locks(Results& results) const {
+  void write_kernel_locks(const Totals& totals, Results& results) const {
     LatencyTable table{results, "kernel_locks", local<std::uint64_t>("address").in(Unit::address),
                        key<std::string>("symbol"), key<std::string>("kind")};
     table->title("Waits for kernel locks")
         .order_by({"-total_ns", "symbol"})
-        .needs(contention_events_[0] != 0 && contention_events_[1] != 0, "contention_begin and contention_end");
-    for (const auto& [lock, waits] : kernel_waits_.waits()) {
+        .needs(totals.contention_events[0] != 0 && totals.contention_events[1] != 0,
+               "contention_begin and contention_end");
+    for (const auto& [lock, waits] : totals.kernel_waits->waits()) {
       const auto& [index, address, kind] = lock;
       const Trace& trace = traces_.traces()[index];
       const auto symbol = trace.symbols ? symbol_at(*trace.symbols, address) : std::nullopt;
@@ -299,10 +301,6 @@ class Locks final : public Hook {
 
   TraceSet traces_;
   const State* state_;
-  PerThread<std::map<std::uint64_t, Futex>> futexes_;  ///< By waiter, since its process may be learnt only later.
-  std::array<std::uint64_t, 2> contention_events_{};   ///< Begins and ends.
-  KernelLockWaits kernel_waits_;
-  std::optional<OrderedRecords<Record>> records_;
 };
 
 }  // namespace

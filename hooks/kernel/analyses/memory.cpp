@@ -94,62 +94,70 @@ class LiveAllocations {
 /// What one trace shows of how memory is freed.
 struct Evidence {
   std::array<std::uint64_t, 2> frees{};  ///< By allocator.
-  Time last_loss_end = earliest;
-
-  void merge(const Evidence& other) {
-    add_up(frees, other.frees);
-    last_loss_end = std::max(last_loss_end, other.last_loss_end);
-  }
+  Greatest<Time> last_loss_end{earliest};
 };
 
-class Memory final : public Hook {
+class Memory {
  public:
-  explicit Memory(Setup& setup)
-      : traces_{setup.traces()},
-        state_{&setup.require<State>(Follow::threads)},
-        evidence_(traces_.traces().size()),
-        live_{traces_.traces().size()},
-        records_{setup, [this](const Record& record) { live_.add(record); }} {
-    count_faults(setup);
-    follow_allocations(setup, general, {"kmalloc", "kmalloc_node", "kmem_kmalloc", "kmem_kmalloc_node"});
-    follow_allocations(setup, cache, {"kmem_cache_alloc", "kmem_cache_alloc_node"});
-    follow_frees(setup, general, {"kfree", "kmem_kfree"});
-    follow_frees(setup, cache, {"kmem_cache_free"});
-    setup.on_gap([this](const Gap& gap) {
+  struct Totals {
+    PerThread<std::uint64_t> faults;
+    /// Those of threads that the state does not know: by trace, and by tid if the event has one.
+    std::map<std::pair<std::uint32_t, Id>, std::uint64_t> other_faults;
+    std::uint64_t fault_events = 0;
+    absl::flat_hash_map<Site, Allocated> allocated;
+    std::uint64_t allocation_events = 0;
+    std::vector<Evidence> evidence;  ///< By trace.
+    InOrder<LiveAllocations> live;
+  };
+
+  explicit Memory(const Setup& setup) : traces_{setup.traces()}, state_{&setup.require<State>(Follow::threads)} {}
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    totals.evidence.resize(traces_.traces().size());
+    totals.live.emplace(traces_.traces().size());
+    const Records records{setup, [&totals](const Record& record) { totals.live->add(record); }};
+    count_faults(setup, totals);
+    follow_allocations(setup, totals, records, general,
+                       {"kmalloc", "kmalloc_node", "kmem_kmalloc", "kmem_kmalloc_node"});
+    follow_allocations(setup, totals, records, cache, {"kmem_cache_alloc", "kmem_cache_alloc_node"});
+    follow_frees(setup, totals, records, general, {"kfree", "kmem_kfree"});
+    follow_frees(setup, totals, records, cache, {"kmem_cache_free"});
+    setup.on_gap([this, &totals](const Gap& gap) {
       for (const Trace& trace : traces_.traces()) {
-        if (hides_events_of(gap, trace)) evidence_[trace.index].merge({.last_loss_end = gap.end});
+        if (hides_events_of(gap, trace)) totals.evidence[trace.index].last_loss_end.add(gap.end);
       }
     });
-    setup.add_up(faults_, other_faults_, fault_events_, allocated_, allocation_events_, evidence_);
   }
 
-  void finish(Results& results) override {
-    write_faults(results);
-    write_kernel_memory(results);
+  void finish(const Totals& totals, Results& results) const {
+    write_faults(totals, results);
+    write_kernel_memory(totals, results);
     drop_lone_host(*state_, results);
   }
 
  private:
   using Record = LiveAllocations::Record;
+  using Records = OrderedRecords<Record>;
   using Names = std::initializer_list<std::string_view>;
 
-  void count_faults(Setup& setup) {
+  void count_faults(Setup& setup, Totals& totals) const {
     Subscription events = setup.subscribe(kernel_types(traces_, {"page_fault_user", "x86_exceptions_page_fault_user"}));
-    events.unfiltered().call([this, own_tid = events.field<Id>("common_pid")](const Event& event) {
-      ++fault_events_;
+    events.unfiltered().call([this, &totals, own_tid = events.field<Id>("common_pid")](const Event& event) {
+      ++totals.fault_events;
       if (!event.is_selected()) return;
       const Thread* const thread = state_->thread_of(event);
-      ++(thread != nullptr ? faults_[thread] : other_faults_[{event.tracefile().trace->index, event[own_tid]}]);
+      ++(thread != nullptr ? totals.faults[thread]
+                           : totals.other_faults[{event.tracefile().trace->index, event[own_tid]}]);
     });
   }
 
-  void follow_allocations(Setup& setup, Allocator allocator, Names names) {
+  void follow_allocations(Setup& setup, Totals& totals, Records records, Allocator allocator, Names names) const {
     Subscription events = setup.subscribe(kernel_types(traces_, names, {"ptr", "bytes_alloc"}));
-    events.unfiltered().call([this, allocator, pointer = events.field<std::uint64_t>("ptr"),
+    events.unfiltered().call([&totals, records, allocator, pointer = events.field<std::uint64_t>("ptr"),
                               size = events.field<std::uint64_t>("bytes_alloc"),
                               address = events.field<Count>("call_site"),
                               symbol = events.field<std::optional<std::string_view>>("call_site")](const Event& event) {
-      ++allocation_events_;
+      ++totals.allocation_events;
       Record record{event[pointer], event.tracefile().trace->index};
       // A null pointer is a failure, and a size of 0 gets a pointer that all such requests share.
       if (record.pointer == 0 || event[size] == 0) return;
@@ -158,58 +166,62 @@ class Memory final : public Hook {
         const std::string_view text = known ? "" : event[symbol].value_or("");
         const std::uint64_t site = known ? *known : std::hash<std::string_view>{}(text);
         const auto bytes = static_cast<std::uint32_t>(std::min<std::uint64_t>(event[size], UINT32_MAX));
-        Allocated& own = allocated_[{record.trace, site}];
+        Allocated& own = totals.allocated[{record.trace, site}];
         if (own.count++ == 0) own.symbol = text;
         own.bytes += bytes;
         record.is_allocation = true;
         record.allocation = {event.time(), site, bytes, allocator};
       }
-      records_.add(record);
+      records.add(record);
     });
   }
 
   /// Whatever the filter, memory that any thread frees is no longer held.
-  void follow_frees(Setup& setup, Allocator allocator, Names names) {
+  void follow_frees(Setup& setup, Totals& totals, Records records, Allocator allocator, Names names) const {
     Subscription events = setup.subscribe(kernel_types(traces_, names, {"ptr"}));
-    events.unfiltered().call([this, allocator, pointer = events.field<std::uint64_t>("ptr")](const Event& event) {
-      const std::uint32_t trace = event.tracefile().trace->index;
-      ++evidence_[trace].frees[allocator];
-      if (event[pointer] != 0) records_.add({event[pointer], trace});
-    });
+    events.unfiltered().call(
+        [&totals, records, allocator, pointer = events.field<std::uint64_t>("ptr")](const Event& event) {
+          const std::uint32_t trace = event.tracefile().trace->index;
+          ++totals.evidence[trace].frees[allocator];
+          if (event[pointer] != 0) records.add({event[pointer], trace});
+        });
   }
 
-  void write_faults(Results& results) const {
+  void write_faults(const Totals& totals, Results& results) const {
     auto table =
         results.table("page_faults", host_column(), local<Id>("tid"), comm_column(), sum<std::uint64_t>("count"));
-    table.title("Page faults in user mode").order_by({"-count", "tid"}).needs(fault_events_ != 0, "page_fault_user");
-    for (const auto& [thread, count] : faults_.entries())
+    table.title("Page faults in user mode")
+        .order_by({"-count", "tid"})
+        .needs(totals.fault_events != 0, "page_fault_user");
+    for (const auto& [thread, count] : totals.faults.entries())
       table.add(thread->machine->host, thread->tid, thread->comm, count);
 
     std::map<std::pair<std::uint32_t, Id>, std::string> names;
     for (const Trace& trace : traces_.traces()) {
       for (const auto& [tid, name] : trace.thread_names) names[{trace.index, tid}] = name;
     }
-    for (const auto& [thread, count] : other_faults_)
+    for (const auto& [thread, count] : totals.other_faults)
       table.add(host_of(*state_, traces_.traces()[thread.first]), thread.second, names[thread], count);
   }
 
-  [[nodiscard]] bool would_show_free(std::uint32_t trace, const LiveAllocations::Allocation& allocation) const {
+  [[nodiscard]] bool would_show_free(const std::vector<Evidence>& evidence, std::uint32_t trace,
+                                     const LiveAllocations::Allocation& allocation) const {
     const Coverage& coverage = traces_.traces()[trace].coverage;
     return !coverage.some_cpus && !coverage.some_threads && !coverage.sampled &&
-           evidence_[trace].frees[allocation.allocator] != 0 && allocation.time >= evidence_[trace].last_loss_end;
+           evidence[trace].frees[allocation.allocator] != 0 && allocation.time >= *evidence[trace].last_loss_end;
   }
 
-  void write_kernel_memory(Results& results) const {
+  void write_kernel_memory(const Totals& totals, Results& results) const {
     auto table = results.table("kernel_memory", host_column(), key<Count>("call_site").in(Unit::address),
                                key<std::string>("symbol"), sum<std::uint64_t>("count"),
                                sum<std::uint64_t>("allocated_bytes"), sum<std::uint64_t>("held_count"),
                                sum<std::uint64_t>("held_bytes"), sum<std::uint64_t>("unknown_bytes"));
     table.title("Kernel memory, by call site")
         .order_by({"-held_bytes", "-allocated_bytes"})
-        .needs(allocation_events_ != 0, "kmalloc, kfree, kmem_cache_alloc and kmem_cache_free");
-    auto held = live_.held(std::bind_front(&Memory::would_show_free, this));
+        .needs(totals.allocation_events != 0, "kmalloc, kfree, kmem_cache_alloc and kmem_cache_free");
+    auto held = totals.live->held(std::bind_front(&Memory::would_show_free, this, std::cref(totals.evidence)));
     bool has_unknown = false;
-    for (const auto& [site, allocated] : allocated_) {
+    for (const auto& [site, allocated] : totals.allocated) {
       const Trace& trace = traces_.traces()[site.first];
       const auto symbol = trace.symbols ? symbol_at(*trace.symbols, site.second) : std::nullopt;
       const Held& own = held[site];
@@ -218,7 +230,7 @@ class Memory final : public Hook {
                 own.unknown_bytes);
       has_unknown |= own.unknown_bytes != 0;
     }
-    if (live_.has_overflowed()) {
+    if (totals.live->has_overflowed()) {
       results.notes.push_back("Over " + format_count(LiveAllocations::most) +
                               " allocations were held at once. Further ones count as unknown_bytes.");
     } else if (has_unknown) {
@@ -230,15 +242,6 @@ class Memory final : public Hook {
 
   TraceSet traces_;
   const State* state_;
-  PerThread<std::uint64_t> faults_;
-  /// Those of threads that the state does not know: by trace, and by tid if the event has one.
-  std::map<std::pair<std::uint32_t, Id>, std::uint64_t> other_faults_;
-  std::uint64_t fault_events_ = 0;
-  absl::flat_hash_map<Site, Allocated> allocated_;
-  std::uint64_t allocation_events_ = 0;
-  std::vector<Evidence> evidence_;  ///< By trace.
-  LiveAllocations live_;
-  OrderedRecords<Record> records_;
 };
 
 }  // namespace

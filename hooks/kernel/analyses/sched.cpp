@@ -45,44 +45,43 @@ struct Delays {
     by_thread[wait.thread].add(wait.end - wait.begin);
     worst.add(wait);
   }
-  void merge(const Delays& other) {
-    by_thread.merge(other.by_thread);
-    worst.merge(other.worst);
-  }
 };
 
-class Scheduling final : public Hook {
+class Scheduling {
  public:
-  explicit Scheduling(Setup& setup)
-      : state_{&setup.require<State>(Follow::threads)},
-        details_{setup},
-        waits_{{}, Longest<Wait>{setup.option<std::uint16_t>("worst", 10, "How many of the longest waits to list")}},
-        preemptions_{{}, waits_.worst} {
-    if (waits_.worst.count() != 0) prepare_blame(*state_);
-    state_->on_wait(setup, [this](const Wait& wait) { waits_.add(wait); });
-    state_->on_preemption(setup, [this](const Wait& wait) { preemptions_.add(wait); });
-    setup.add_up(waits_, preemptions_);
+  struct Totals {
+    Delays waits, preemptions;
+  };
+
+  explicit Scheduling(const Setup& setup) : state_{&setup.require<State>(Follow::threads)}, details_{setup} {}
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    const auto count = setup.option<std::uint16_t>("worst", 10, "How many of the longest waits to list");
+    totals.waits.worst = totals.preemptions.worst = Longest<Wait>{count};
+    if (count != 0) prepare_blame(*state_);
+    state_->on_wait(setup, [&totals](const Wait& wait) { totals.waits.add(wait); });
+    state_->on_preemption(setup, [&totals](const Wait& wait) { totals.preemptions.add(wait); });
   }
 
-  void finish(Results& results) override {
-    std::vector<Wait> cases = waits_.worst.cases();
-    std::ranges::copy(preemptions_.worst.cases(), std::back_inserter(cases));
+  void finish(const Totals& totals, Results& results) const {
+    std::vector<Wait> cases = totals.waits.worst.cases();
+    std::ranges::copy(totals.preemptions.worst.cases(), std::back_inserter(cases));
     const std::vector<Blame> blames = find_blame(*state_, cases);
-    const auto wait_blames = std::span{blames}.first(waits_.worst.cases().size());
+    const auto wait_blames = std::span{blames}.first(totals.waits.worst.cases().size());
     const auto preemption_blames = std::span{blames}.subspan(wait_blames.size());
 
     const bool has_switches = state_->may_have(Fact::context_switch);
-    write_worst(results, wait_blames);
-    write_by_thread(results, "sched_latency", waits_)->title("Waits for a CPU, by thread");
-    write_holders(results, "sched_worst_holders", "wakeup_ns", waits_, wait_blames)
+    write_worst(totals, results, wait_blames);
+    write_by_thread(results, "sched_latency", totals.waits)->title("Waits for a CPU, by thread");
+    write_holders(results, "sched_worst_holders", "wakeup_ns", totals.waits, wait_blames)
         .title("Who ran during the longest waits");
     all_need(results, has_switches && state_->may_have(Fact::wakeup), wait_events);
-    write_worst_preemptions(results, preemption_blames).needs(has_switches, switch_events);
-    write_by_thread(results, "sched_preempted", preemptions_)
+    write_worst_preemptions(totals, results, preemption_blames).needs(has_switches, switch_events);
+    write_by_thread(results, "sched_preempted", totals.preemptions)
         ->title("Time spent preempted, by thread")
         .prominence(Prominence::detail)
         .needs(has_switches, switch_events);
-    write_holders(results, "sched_preempted_holders", "preempted_ns", preemptions_, preemption_blames)
+    write_holders(results, "sched_preempted_holders", "preempted_ns", totals.preemptions, preemption_blames)
         .title("Who ran during the longest preemptions")
         .needs(has_switches, switch_events);
     add_findings(results, cases, blames);
@@ -147,25 +146,25 @@ class Scheduling final : public Hook {
               activity_name(blame.activity));
   }
 
-  void write_worst(Results& results, std::span<const Blame> blames) const {
+  static void write_worst(const Totals& totals, Results& results, std::span<const Blame> blames) {
     auto table = case_table(results, "sched_worst", "wakeup_ns", local<Tid>("waker_tid"), local<std::string>("waker"));
-    table.title("The longest waits").order_by({"-wait_ns", "wakeup_ns", "tid"}).keep(waits_.worst.count());
+    table.title("The longest waits").order_by({"-wait_ns", "wakeup_ns", "tid"}).keep(totals.waits.worst.count());
     for (std::size_t index = 0; index < blames.size(); ++index) {
-      const Wait& wait = waits_.worst.cases()[index];
+      const Wait& wait = totals.waits.worst.cases()[index];
       const std::string waker = wait.waker != nullptr ? wait.waker->comm : "";
       add_case(table, wait, blames[index], wait.waker != nullptr ? Tid{wait.waker->tid} : std::nullopt,
                wait.waking_interrupt != nullptr ? wait.waking_interrupt->text : waker);
     }
   }
 
-  TableWriter<> write_worst_preemptions(Results& results, std::span<const Blame> blames) const {
+  static TableWriter<> write_worst_preemptions(const Totals& totals, Results& results, std::span<const Blame> blames) {
     auto table = case_table(results, "sched_preempted_worst", "preempted_ns");
     table.title("The longest preemptions")
         .order_by({"-wait_ns", "preempted_ns", "tid"})
-        .keep(waits_.worst.count())
+        .keep(totals.waits.worst.count())
         .prominence(Prominence::detail);
     for (std::size_t index = 0; index < blames.size(); ++index)
-      add_case(table, preemptions_.worst.cases()[index], blames[index]);
+      add_case(table, totals.preemptions.worst.cases()[index], blames[index]);
     return TableWriter<>{results.tables.back()};
   }
 
@@ -186,8 +185,6 @@ class Scheduling final : public Hook {
 
   const State* state_;
   FindingDetails details_;
-  Delays waits_;
-  Delays preemptions_;
 };
 
 }  // namespace

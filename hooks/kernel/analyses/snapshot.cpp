@@ -5,14 +5,12 @@
 namespace tracebraid::kernel {
 namespace {
 
-class Snapshot final : public Hook {
+class Snapshot {
  public:
-  explicit Snapshot(Setup& setup)
+  explicit Snapshot(const Setup& setup)
       : state_{&setup.require<State>(Follow::syscalls | Follow::interrupts)}, end_{setup.range().end} {}
 
-  void merge(const Snapshot& /*other*/) {}
-
-  void finish(Results& results) override {
+  void finish(Results& results) const {
     using Number = std::optional<std::int64_t>;
     using Text = std::optional<std::string>;
     const auto mode = local<std::string>("mode");

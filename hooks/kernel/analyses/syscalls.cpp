@@ -13,51 +13,52 @@ struct Tally {
   Histogram durations;
   std::uint64_t errors = 0;
   Time active{};  ///< In the calls that did not wait for something to happen.
-
-  void merge(const Tally& other) {
-    durations.merge(other.durations);
-    errors += other.errors;
-    active += other.active;
-  }
 };
 
-class Syscalls final : public Hook {
+class Syscalls {
  public:
-  explicit Syscalls(Setup& setup)
-      : state_{&setup.require<State>(Follow::syscalls)},
-        details_{setup},
-        slowest_{setup.option<std::uint16_t>("slowest", 10, "How many of the slowest calls to list")},
-        calls_(state_->machines().size()) {
-    state_->on_syscall(setup, [this](const AlikeCalls& calls) { add(calls); });
-    setup.add_up(calls_, slowest_, slowest_at_work_, without_result_);
+  struct Totals {
+    std::vector<PerName<Tally>> calls;  ///< By machine.
+    Longest<Syscall> slowest;
+    Longest<Syscall> slowest_at_work;
+    std::uint64_t without_result = 0;
+  };
+
+  explicit Syscalls(const Setup& setup) : state_{&setup.require<State>(Follow::syscalls)}, details_{setup} {}
+
+  void subscribe(Setup& setup, Totals& totals) const {
+    totals.calls.resize(state_->machines().size());
+    totals.slowest =
+        Longest<Syscall>{setup.option<std::uint16_t>("slowest", 10, "How many of the slowest calls to list")};
+    state_->on_syscall(setup, [&totals](const AlikeCalls& calls) { add(calls, totals); });
   }
 
-  void finish(Results& results) override {
+  void finish(const Totals& totals, Results& results) const {
     LatencyTable table{results, "syscalls", key<std::string>("name"), sum<std::uint64_t>("errors")};
     table->title("System calls").order_by({"-active_ns", "-total_ns", "name"});
     // Only switches tell a call that waited from others.
     const bool knows_waits = state_->may_have(Fact::context_switch);
     std::vector<std::optional<Time>> active;
     for (const Machine* machine : state_->machines()) {
-      for (const auto& [name, tally] : calls_[machine->index].entries()) {
+      for (const auto& [name, tally] : totals.calls[machine->index].entries()) {
         table.add(machine->host, name->text, tally.errors, tally.durations);
         active.push_back(knows_waits ? std::optional{tally.active} : std::nullopt);
       }
     }
     append_column(results, sum<std::optional<Time>>("active_ns"), active);
     if (!knows_waits) table->order_by({"-total_ns", "name"});
-    write_slowest(results);
+    write_slowest(totals, results);
     all_need(results, state_->may_have(Fact::syscall_entry) && state_->may_have(Fact::syscall_exit), syscall_events);
     drop_lone_host(*state_, results);
-    if (without_result_ != 0) {
+    if (totals.without_result != 0) {
       results.notes.push_back(fmt::format(
           "The recording does not give the results of {} of the calls. Their errors and their bytes are not counted.",
-          format_count(without_result_)));
+          format_count(totals.without_result)));
     }
 
     // The slowest of all is mostly a server that has nothing to do.
-    if (slowest_at_work_.cases().empty() || !knows_waits) return;
-    const Syscall& call = slowest_at_work_.cases().front();
+    if (totals.slowest_at_work.cases().empty() || !knows_waits) return;
+    const Syscall& call = totals.slowest_at_work.cases().front();
     details_.add_finding(
         results,
         fmt::format("Slowest system call that was not just waiting for something to happen: {} by {}{}, {}.",
@@ -67,8 +68,8 @@ class Syscalls final : public Hook {
   }
 
  private:
-  void add(const AlikeCalls& calls) {
-    Tally& tally = calls_[calls.first.thread->machine->index][calls.first.name];
+  static void add(const AlikeCalls& calls, Totals& totals) {
+    Tally& tally = totals.calls[calls.first.thread->machine->index][calls.first.name];
     std::array<std::uint64_t, 64> durations;  // NOLINT(cppcoreguidelines-pro-type-member-init): written below.
     std::size_t count = 0;
     std::uint64_t errors = 0;
@@ -83,23 +84,23 @@ class Syscalls final : public Hook {
     count == 1 ? tally.durations.add(durations[0]) : tally.durations.add_all(std::span{durations}.first(count));
     tally.errors += errors;
     if (!calls.first.slept) tally.active += Time{tally.durations.total() - earlier_total};
-    if (!calls.first.has_result) without_result_ += calls.size();
-    if (!slowest_.would_take(longest) && !slowest_at_work_.would_take(longest)) return;
-    calls.for_each([this](const Syscall& call) {
-      slowest_.add(call);
-      if (!call.slept) slowest_at_work_.add(call);
+    if (!calls.first.has_result) totals.without_result += calls.size();
+    if (!totals.slowest.would_take(longest) && !totals.slowest_at_work.would_take(longest)) return;
+    calls.for_each([&totals](const Syscall& call) {
+      totals.slowest.add(call);
+      if (!call.slept) totals.slowest_at_work.add(call);
     });
   }
 
-  void write_slowest(Results& results) const {
+  static void write_slowest(const Totals& totals, Results& results) {
     auto table = results.table("syscalls_slowest", host_column(), tid_column(), comm_column(), key<std::string>("name"),
                                local<Time>("begin_ns").in(Unit::timestamp), maximum<Time>("duration_ns"),
                                local<std::optional<std::int64_t>>("ret"), local<std::string>("error"));
     table.title("The slowest system calls")
         .order_by({"-duration_ns", "begin_ns", "tid"})
-        .keep(slowest_.count())
+        .keep(totals.slowest.count())
         .prominence(Prominence::detail);
-    for (const Syscall& call : slowest_.cases()) {
+    for (const Syscall& call : totals.slowest.cases()) {
       table.add(call.thread->machine->host, call.thread->tid, call.thread->comm, call.name->text, call.begin,
                 call.end - call.begin, call.has_result ? std::optional{call.result} : std::nullopt, error_name(call));
     }
@@ -107,10 +108,6 @@ class Syscalls final : public Hook {
 
   const State* state_;
   FindingDetails details_;
-  Longest<Syscall> slowest_;
-  Longest<Syscall> slowest_at_work_{1};
-  std::vector<PerName<Tally>> calls_;  ///< By machine.
-  std::uint64_t without_result_ = 0;
 };
 
 }  // namespace

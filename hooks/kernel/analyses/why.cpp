@@ -58,9 +58,18 @@ void use_later_names(const State& state, CriticalPath& path) {
   state.replay({{{end, end + look_ahead}, listen, nullptr, {}, false}});
 }
 
-class Why final : public Hook {
+class Why {
  public:
-  explicit Why(Setup& setup)
+  struct Totals {
+    Longest<Wait> waits;  ///< Preemptions too.
+    Longest<Syscall> calls;
+    PerName<std::uint64_t> call_counts;
+    PerThread<std::uint64_t> ran;
+    InversionSuspects suspects;
+    InOrder<std::optional<Span>> slowest_span;
+  };
+
+  explicit Why(const Setup& setup)
       : state_{&setup.require<State>(Follow::threads)},
         has_range_{setup.pass().begin || setup.pass().end},
         asked_for_{setup.option<std::string>(
@@ -68,29 +77,32 @@ class Why final : public Hook {
         call_name_{setup.option<std::string>("call", "", "Explain the slowest call of this name: this is --call")},
         wants_lifetime_{setup.option<bool>("lifetime", false, "Explain a thread's whole life: this is --lifetime")},
         events_{SpanEvents::from_options(setup)},
-        pairing_{setup, events_, std::bind_front(&Why::add_span, this)},
         inversions_{setup} {
-    const bool has_filter = !setup.pass().selection.empty();
-    if (wants_lifetime_ && !has_filter) throw UsageError{"--lifetime needs a thread; name one with --tid or --comm"};
+    if (wants_lifetime_ && setup.pass().selection.empty())
+      throw UsageError{"--lifetime needs a thread; name one with --tid or --comm"};
     if (std::ranges::count(std::array{wants_lifetime_, !call_name_.empty(), !events_.from.empty()}, true) > 1)
       throw UsageError{"--lifetime, --call and --from each choose what to explain; give only one"};
-
-    prepare_critical_paths(*state_);
-    prepare_blame(*state_);
-    state_->on_wait(setup, [this](const Wait& wait) { waits_.add(wait); });
-    state_->on_preemption(setup, [this](const Wait& wait) { waits_.add(wait); });
-    state_->on_slice(setup, [this, begin = setup.range().begin](const Slice& slice) {
-      if (slice.end >= begin && slice.thread->tid != 0) ++ran_[slice.thread];
-    });
-    // Listening for calls here sends every event through the merge, so it is done only where a call can be the answer.
-    const bool may_choose_call = !call_name_.empty() || (has_filter && !wants_lifetime_ && events_.from.empty());
-    if (may_choose_call) state_->on_syscall(setup, [this](const Syscall& call) { add_call(call); });
-    setup.add_up(waits_, calls_, call_counts_, ran_);
   }
 
-  void finish(Results& results) override {
+  void subscribe(Setup& setup, Totals& totals) const {
+    setup.keep<SpanPairing>(setup, events_, [&totals](const Span& span) { add_span(span, *totals.slowest_span); });
+    inversions_.subscribe(setup, totals.suspects);
+    prepare_critical_paths(*state_);
+    prepare_blame(*state_);
+    state_->on_wait(setup, [&totals](const Wait& wait) { totals.waits.add(wait); });
+    state_->on_preemption(setup, [&totals](const Wait& wait) { totals.waits.add(wait); });
+    state_->on_slice(setup, [&totals, begin = setup.range().begin](const Slice& slice) {
+      if (slice.end >= begin && slice.thread->tid != 0) ++totals.ran[slice.thread];
+    });
+    // Listening for calls here sends every event through the merge, so it is done only where a call can be the answer.
+    const bool has_filter = !setup.pass().selection.empty();
+    const bool may_choose_call = !call_name_.empty() || (has_filter && !wants_lifetime_ && events_.from.empty());
+    if (may_choose_call) state_->on_syscall(setup, [this, &totals](const Syscall& call) { add_call(call, totals); });
+  }
+
+  void finish(const Totals& totals, Results& results) const {
     const bool is_recorded = state_->may_have(Fact::context_switch) && state_->may_have(Fact::wakeup);
-    const auto subject = is_recorded ? choose() : std::nullopt;
+    const auto subject = is_recorded ? choose(totals) : std::nullopt;
     auto paths = subject ? critical_paths(*state_, {&subject->question, 1}) : std::vector<CriticalPath>{};
     for (CriticalPath& path : paths) {
       add_stacks(*state_, path, results);
@@ -105,25 +117,25 @@ class Why final : public Hook {
     if (subject) {
       results.findings.push_back(finding(*subject, paths.front()));
     } else if (is_recorded) {
-      results.notes.push_back(what_is_missing());
+      results.notes.push_back(what_is_missing(totals));
     }
   }
 
  private:
-  void add_span(const Span& span) {
-    const bool is_slowest = !slowest_ || span.end - span.begin > slowest_->end - slowest_->begin;
-    if (is_slowest && span.machine != nullptr && span.tid != 0) slowest_ = span;
+  static void add_span(const Span& span, std::optional<Span>& slowest) {
+    const bool is_slowest = !slowest || span.end - span.begin > slowest->end - slowest->begin;
+    if (is_slowest && span.machine != nullptr && span.tid != 0) slowest = span;
   }
 
-  void add_call(const Syscall& call) {
-    if (!call_name_.empty()) ++call_counts_[call.name];
-    if (call_name_.empty() ? !call.slept : call.name->text == call_name_) calls_.add(call);
+  void add_call(const Syscall& call, Totals& totals) const {
+    if (!call_name_.empty()) ++totals.call_counts[call.name];
+    if (call_name_.empty() ? !call.slept : call.name->text == call_name_) totals.calls.add(call);
   }
 
   /// Those that the filter selects, and that lived in the range. Throws `UsageError` if there is none.
-  [[nodiscard]] std::vector<const Thread*> selected_threads() const {
+  [[nodiscard]] std::vector<const Thread*> selected_threads(const Totals& totals) const {
     std::map<std::uint32_t, const Thread*> by_index;
-    for (const auto& [thread, stays] : ran_.entries()) by_index[thread->index] = thread;
+    for (const auto& [thread, stays] : totals.ran.entries()) by_index[thread->index] = thread;
     std::vector<std::string> others;
     const bool is_number = asked_for_.find_first_not_of("0123456789") == std::string::npos;
     for (const Machine* machine : state_->machines()) {
@@ -165,55 +177,56 @@ class Why final : public Hook {
     return {{&thread, range}};
   }
 
-  [[nodiscard]] std::optional<Subject> slowest_span() const {
-    if (!slowest_) return std::nullopt;
-    const Thread* const thread = state_->thread_at(*slowest_->machine, slowest_->tid.value_or(0), slowest_->begin);
+  [[nodiscard]] std::optional<Subject> slowest_span(const Totals& totals) const {
+    const std::optional<Span>& slowest = *totals.slowest_span;
+    if (!slowest) return std::nullopt;
+    const Thread* const thread = state_->thread_at(*slowest->machine, slowest->tid.value_or(0), slowest->begin);
     if (thread == nullptr) return std::nullopt;
-    return Subject{{thread, {slowest_->begin, slowest_->end}}, slowest_->label()};
+    return Subject{{thread, {slowest->begin, slowest->end}}, slowest->label()};
   }
 
-  [[nodiscard]] std::optional<Subject> slowest_call() const {
-    if (calls_.cases().empty()) return std::nullopt;
-    const Syscall& call = calls_.cases().front();
+  static std::optional<Subject> slowest_call(const Totals& totals) {
+    if (totals.calls.cases().empty()) return std::nullopt;
+    const Syscall& call = totals.calls.cases().front();
     return Subject{{call.thread, {call.begin, call.end}}, "The slowest " + call.name->text};
   }
 
-  [[nodiscard]] std::optional<Subject> longest_wait() const {
-    Longest<Wait> all = waits_;
+  [[nodiscard]] std::optional<Subject> longest_wait(const Totals& totals) const {
+    Longest<Wait> all = totals.waits;
     for (const Machine* machine : state_->machines()) {
       for (const Wait& wait : state_->unfinished_waits(*machine)) all.add(wait);
     }
     if (all.cases().empty()) return std::nullopt;
     const Wait& wait = all.cases().front();
-    const bool has_ended = !waits_.cases().empty() && waits_.cases().front().begin == wait.begin &&
-                           waits_.cases().front().thread == wait.thread;
+    const bool has_ended = !totals.waits.cases().empty() && totals.waits.cases().front().begin == wait.begin &&
+                           totals.waits.cases().front().thread == wait.thread;
     const std::string name = wait.is_preemption ? "The longest preemption" : "The longest wait for a CPU";
     return Subject{{wait.thread, {wait.begin, wait.end}}, has_ended ? name : name + ", which goes on at the end,"};
   }
 
   /// Of all threads, it is what `stats` leads with. Of chosen ones, it is the longest of any kind.
-  [[nodiscard]] std::optional<Subject> worst_stall() const {
+  [[nodiscard]] std::optional<Subject> worst_stall(const Totals& totals) const {
     std::optional<Subject> inversion;
-    for (const Inversion& one : inversions_.worst(1)) {
+    for (const Inversion& one : inversions_.worst(totals.suspects, 1)) {
       if (one.is_notable() || state_->has_selection()) {
         inversion = {{one.thread, one.sleep},
                      one.is_on_futex ? "A priority inversion" : "A priority inversion, perhaps not on a lock,"};
       }
     }
     if (inversion && !state_->has_selection()) return inversion;
-    return std::ranges::max({longest_wait(), inversion, slowest_call()}, {},
+    return std::ranges::max({longest_wait(totals), inversion, slowest_call(totals)}, {},
                             [](const auto& stall) { return stall ? stall->length() : Time::min(); });
   }
 
-  [[nodiscard]] std::optional<Subject> choose() const {
-    const auto threads = state_->has_selection() ? selected_threads() : std::vector<const Thread*>{};
-    if (!call_name_.empty()) return slowest_call();
-    if (!events_.from.empty()) return slowest_span();
+  [[nodiscard]] std::optional<Subject> choose(const Totals& totals) const {
+    const auto threads = state_->has_selection() ? selected_threads(totals) : std::vector<const Thread*>{};
+    if (!call_name_.empty()) return slowest_call(totals);
+    if (!events_.from.empty()) return slowest_span(totals);
     if (threads.size() == 1 && (has_range_ || wants_lifetime_)) return whole_range_of(*threads.front());
     if (wants_lifetime_) ask_for_one_of(threads);
-    if (auto span = slowest_span()) return span;
+    if (auto span = slowest_span(totals)) return span;
     if (threads.size() > 1 && !is_selected_by_process(*threads.front())) ask_for_one_of(threads);
-    if (auto stall = worst_stall()) return stall;
+    if (auto stall = worst_stall(totals)) return stall;
     return threads.size() == 1 ? std::optional{whole_range_of(*threads.front())} : std::nullopt;
   }
 
@@ -229,14 +242,14 @@ class Why final : public Hook {
                        holder.empty() ? "" : " " + holder);
   }
 
-  [[nodiscard]] std::string what_is_missing() const {
+  [[nodiscard]] std::string what_is_missing(const Totals& totals) const {
     if (!events_.from.empty()) return "No span of a known thread ends in this range.";
     if (call_name_.empty())
       return "No span or wait ends in this range. Name a thread and a range, with --tid or --comm and --begin or "
              "--end.";
     if (!state_->may_have(Fact::syscall_exit)) return fmt::format("For --call, record {}.", syscall_events);
     std::vector<std::string> names;
-    for (const auto& [name, count] : call_counts_.entries()) names.push_back(name->text);
+    for (const auto& [name, count] : totals.call_counts.entries()) names.push_back(name->text);
     return fmt::format("No call named \"{}\" ends in this range{}", call_name_, suggestion(call_name_, names));
   }
 
@@ -264,13 +277,7 @@ class Why final : public Hook {
   std::string call_name_;
   bool wants_lifetime_;
   SpanEvents events_;
-  SpanPairing pairing_;
   InversionSearch inversions_;
-  std::optional<Span> slowest_;
-  Longest<Wait> waits_{1};  ///< Preemptions too.
-  Longest<Syscall> calls_{1};
-  PerName<std::uint64_t> call_counts_;
-  PerThread<std::uint64_t> ran_;
 };
 
 }  // namespace

@@ -21,7 +21,7 @@ const Name* BlockedFunctions::named(std::string_view function) {
 
 void HistoryRecorder::listen(OrderedSetup& setup, const State& state) {
   state_ = &state;
-  state.follow(topics);
+  setup.require<State>(topics);
   state.on_status(setup, [this](const StatusPeriod& period) { add(period); });
   state.on_slice(setup, [this](const Slice& slice) {
     if (!concerns(slice)) return;

@@ -48,7 +48,7 @@ class InversionMeter {
       : pass_state_{&pass_state}, scope_{scope}, found_{count} {}
 
   void listen(OrderedSetup& setup, const State& state) {
-    state.follow(Follow::files | Follow::interrupts);
+    setup.require<State>(Follow::files | Follow::interrupts);
     state.on_switch(setup, [this](const Event& event, const Switch& change) {
       if (matters(event.time())) cpus_[{change.next->machine, change.cpu}].last_switch = event.time();
     });
@@ -145,44 +145,45 @@ class InversionMeter {
 
 }  // namespace
 
-void InversionSearch::Suspects::merge(const Suspects& other) {
-  first_begin = std::min(first_begin, other.first_begin);
-  ends = {std::min(ends.begin, other.ends.begin), std::max(ends.end, other.ends.end)};
-  longest = std::max(longest, other.longest);
-}
+constexpr std::int64_t suspect_intervals = InversionSuspects::interval_count;
 
-InversionSearch::InversionSearch(Setup& setup)
+InversionSearch::InversionSearch(const Setup& setup)
     : state_{&setup.require<State>(Follow::threads)},
       first_time_{setup.traces().begin_time()},
-      part_length_{std::max(Time{1}, (setup.traces().end_time() - first_time_) / std::int64_t{part_count})} {
+      interval_length_{std::max(Time{1}, (setup.traces().end_time() - first_time_) / suspect_intervals)} {
   prepare_critical_paths(*state_);
-  state_->on_wakeup(setup, [this](const Event& event, const Wakeup& wakeup) { note(wakeup, event.time()); });
-  setup.add_up(in_calls_, outside_calls_, sleepers_);
 }
 
-void InversionSearch::note(const Wakeup& wakeup, Time time) {
+void InversionSearch::subscribe(Setup& setup, InversionSuspects& suspects) const {
+  state_->on_wakeup(
+      setup, [this, &suspects](const Event& event, const Wakeup& wakeup) { note(wakeup, event.time(), suspects); });
+}
+
+void InversionSearch::note(const Wakeup& wakeup, Time time, InversionSuspects& suspects) const {
   if (!may_end_inversion(wakeup)) return;
   const Time begin = wakeup.asleep_since.value_or(time);
   if (!is_large_part(state_->recently_runnable(*wakeup.waker, begin), time - begin)) return;
-  const auto part = std::clamp<std::int64_t>((time - first_time_) / part_length_, 0, part_count - 1);
-  (wakeup.call != nullptr ? in_calls_ : outside_calls_)[part].merge({begin, {time, time}, time - begin});
-  ++sleepers_[wakeup.thread];
+  const auto interval = std::clamp<std::int64_t>((time - first_time_) / interval_length_, 0, suspect_intervals - 1);
+  add_up((wakeup.call != nullptr ? suspects.in_calls : suspects.outside_calls)[interval],
+         {{begin}, {time}, {time}, {time - begin}});
+  ++suspects.sleepers[wakeup.thread];
 }
 
-std::vector<Inversion> InversionSearch::worst(std::size_t count) const {
+std::vector<Inversion> InversionSearch::worst(const InversionSuspects& suspects, std::size_t count) const {
   const bool takes_any_sleep = !state_->may_have(Fact::syscall_entry);
   absl::flat_hash_set<std::uint32_t> sleepers;
-  for (const auto& [thread, sleeps] : sleepers_.entries()) sleepers.insert(thread->index);
+  for (const auto& [thread, sleeps] : suspects.sleepers.entries()) sleepers.insert(thread->index);
 
   std::deque<InversionMeter> meters;
   std::vector<State::Replay> replays;
-  for (std::size_t part = 0; part < part_count && count != 0; ++part) {
-    Suspects suspects = in_calls_[part];
-    if (takes_any_sleep) suspects.merge(outside_calls_[part]);
-    if (suspects.first_begin == latest) continue;
-    const InversionMeter::Scope scope{suspects.ends, suspects.longest, takes_any_sleep, &sleepers};
+  for (std::size_t interval = 0; interval < InversionSuspects::interval_count && count != 0; ++interval) {
+    InversionSuspects::Sleeps sleeps = suspects.in_calls[interval];
+    if (takes_any_sleep) add_up(sleeps, suspects.outside_calls[interval]);
+    if (sleeps.longest.empty()) continue;
+    const InversionMeter::Scope scope{
+        {*sleeps.first_end, *sleeps.last_end}, *sleeps.longest, takes_any_sleep, &sleepers};
     const auto listen = std::bind_front(&InversionMeter::listen, &meters.emplace_back(*state_, scope, count));
-    replays.push_back({{suspects.first_begin, suspects.ends.end}, listen, nullptr, {}, false});
+    replays.push_back({{*sleeps.first_begin, *sleeps.last_end}, listen, nullptr, {}, false});
   }
   state_->replay(std::move(replays));
 

@@ -13,7 +13,7 @@ void PacketSenders::listen(OrderedSetup& setup, const State& state) {
   const auto cpu_of = [&state](const Event& event) {
     return holders_of(*state.machine_of(*event.tracefile().trace), event.cpu().value_or(0));
   };
-  state.follow(Follow::interrupts);
+  setup.require<State>(Follow::interrupts);
   for (const Machine* machine : state.machines()) {
     for (const BoundMapping& bound : bind_mappings(*machine->trace).all) {
       if (bound.mapping->fact == Fact::packet_sent) {

@@ -2,6 +2,7 @@
 
 #include <boost/core/noinit_adaptor.hpp>
 #include <limits>
+#include <tracebraid/internal/state_hook.hpp>
 #include <tracebraid/kernel/state.hpp>
 #include <variant>
 

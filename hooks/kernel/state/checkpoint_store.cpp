@@ -1,6 +1,9 @@
 #include "hooks/kernel/state/checkpoint_store.hpp"
 
 #include <algorithm>
+#include <tracebraid/internal/run_each.hpp>
+
+#include "hooks/kernel/state/follower.hpp"
 
 namespace tracebraid::kernel {
 namespace {
@@ -87,10 +90,10 @@ bool CheckpointSchedule::is_due_before(std::span<const Event> part, const Checkp
   return is_due;
 }
 
-void resume(const State::Resume& how, Registry& registry, Pass& pass) {
+void resume(const Resume& how, Registry& registry, Pass& pass) {
   if (!how.from) return;
   if (how.from->time > earliest) pass.resume = how.from->time;
-  registry.add_mergeable<State>("kernel-state", "The kernel's state, from a checkpoint on", how);
+  registry.add_mergeable<Follower>("kernel-state", "The kernel's state, from a checkpoint on", how);
 }
 
 void run_replays(const TraceSet& traces, const CheckpointStore& store, std::vector<State::Replay> replays,
@@ -122,7 +125,7 @@ void run_replays(const TraceSet& traces, const CheckpointStore& store, std::vect
     registry.add_ordered<Listening>("replay", "", std::span<const State::Replay>{first, last});
     first = last;
   }
-  run_each(traces, passes, pass.threads);
+  detail::run_each(traces, passes, pass.threads);
 }
 
 }  // namespace tracebraid::kernel

@@ -9,7 +9,7 @@
 namespace tracebraid::kernel {
 
 /// The checkpoints of one pass: at most one between two marks, so their number does not grow with the trace.
-/// Each worker adds those of the parts that it replays.
+/// Each worker adds those of the parts that it gets.
 class CheckpointStore {
  public:
   CheckpointStore(const TraceSet& traces, bool is_live);
@@ -45,8 +45,15 @@ class CheckpointSchedule {
   Time greatest_ = earliest;
 };
 
+/// How a pass takes up the state.
+struct Resume {
+  std::shared_ptr<const Checkpoint> from{};
+  bool only_cpu = false;  ///< The pass reads just one CPU's events, and what the others do is unknown.
+  bool needs_order = true;
+};
+
 /// Makes a pass start from a checkpoint, if there is one.
-void resume(const State::Resume& how, Registry& registry, Pass& pass);
+void resume(const Resume& how, Registry& registry, Pass& pass);
 
 /// Runs replays from the checkpoints in `store`. `pass` gives the threads and the stop token.
 void run_replays(const TraceSet& traces, const CheckpointStore& store, std::vector<State::Replay> replays,

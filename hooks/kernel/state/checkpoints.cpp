@@ -1,21 +1,20 @@
 #include <tracebraid/kernel/checkpoints.hpp>
 
 #include "hooks/add_hooks.hpp"
-#include "hooks/kernel/state/checkpoint_store.hpp"
+#include "hooks/kernel/state/follower.hpp"
 
 namespace tracebraid::kernel {
 namespace {
 
-class Recorder final : public Hook {
- public:
-  Recorder(Setup& setup, const std::shared_ptr<std::shared_ptr<const CheckpointStore>>& store, Follow topics) {
+struct Recorder {
+  std::shared_ptr<std::shared_ptr<const CheckpointStore>> store;
+  Follow topics;
+
+  void subscribe(Setup& setup) const {
     const State& state = setup.require<State>(topics);
     state.keep_checkpoints();
-    *store = state.checkpoints();
+    *store = Follower::of(state).checkpoints();
   }
-
-  void merge(const Recorder& /*other*/) {}
-  void finish(Results& /*results*/) override {}
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include <tracebraid/error.hpp>
 #include <tracebraid/kernel/state.hpp>
 
-#include "hooks/kernel/state/state_parts.hpp"
+#include "hooks/kernel/state/follower.hpp"
 
 // What hooks can ask the state.
 
@@ -39,7 +39,7 @@ const Thread* State::running(const Machine& machine, unsigned cpu) const {
 const Thread* State::running(const Event& event) const {
   Tracker& own = asked();
   // Hooks ask for each event, and the answer stands until some thread changes.
-  auto& [changes, thread] = parts_->running[event.tracefile_rank()];
+  auto& [changes, thread] = follower_->running[event.tracefile_rank()];
   if (changes == own.threads.changes) return thread;
   if (const std::uint32_t cpu = own.bindings().sources[event.tracefile_rank()].cpu; cpu != none) {
     changes = own.threads.changes;
@@ -52,7 +52,7 @@ const Thread* State::running(const Event& event) const {
 
 const Thread* State::thread_of(const Event& event) const {
   const Thread* const current = running(event);
-  const Bindings& bindings = parts_->tracker->bindings();
+  const Bindings& bindings = tracker().bindings();
   const auto tid = static_cast<Id>(event[bindings.own_tid].value_or(-1));
   if (tid < 0 || (current != nullptr && current->tid == tid)) return current;
   if (bindings.by_type[event.type_index()].has_tid) return &tracker().own_thread(event, tid);
@@ -70,11 +70,12 @@ const Thread* State::leader_of(const Thread& thread) const { return asked().thre
 
 std::uint64_t State::identity_changes() const { return asked().threads.identity_changes; }
 
-const std::uint64_t* State::thread_changes(const EventType& type) const {
-  const Machine* const machine = machine_of(*type.trace);
+const std::uint64_t* thread_changes(const State& state, const EventType& type) {
+  const Tracker& tracker = Follower::of(state).tracker();
+  const Machine* const machine = state.machine_of(*type.trace);
   const bool goes_by_cpu =
-      machine != nullptr && machine->trace == type.trace && !tracker().bindings().own_tid.exists_in(type);
-  return goes_by_cpu ? &tracker().threads.changes : nullptr;
+      machine != nullptr && machine->trace == type.trace && !tracker.bindings().own_tid.exists_in(type);
+  return goes_by_cpu ? &tracker.threads.changes : nullptr;
 }
 
 Status State::status(const Thread& thread) const {
@@ -89,7 +90,7 @@ Status State::status(const Thread& thread) const {
 
 std::vector<Activity> State::modes(const Thread& thread) const {
   const Task* const task = task_of(asked(), thread);
-  if (task == nullptr || !parts_->knows_local_rows) return {Activity{}};
+  if (task == nullptr || !follower_->knows_local_rows) return {Activity{}};
   tracker().catch_up();
   const KernelState& state = tracker().state;
   const bool is_stale = task->cpus_held == 0 && state.machines[task->machine].blind.may_hide(task->off_cpu_since) &&
@@ -109,7 +110,7 @@ std::vector<Activity> State::modes(const Thread& thread) const {
 std::map<std::int64_t, std::string> State::open_files(const Thread& thread) const {
   std::map<std::int64_t, std::string> files;
   const Task* const task = task_of(asked(), thread);
-  if (task == nullptr || task->files == none || !parts_->knows_local_rows) return files;
+  if (task == nullptr || task->files == none || !follower_->knows_local_rows) return files;
   tracker().catch_up();
   for (const std::int64_t number : tracker().state.tables[task->files].descriptors.numbers()) {
     if (const Descriptor* const descriptor = tracker().files.find(*task, number)) files[number] = descriptor->path;
@@ -184,7 +185,7 @@ std::vector<Wait> State::unfinished_waits(const Machine& machine) const {
 bool State::may_have(Fact fact) const {
   const auto is_sampled = [](const MachineState& machine) { return machine.coverage.sampled; };
   if (std::ranges::all_of(tracker().state.machines, is_sampled)) return false;
-  return parts_->tallies.has_seen(fact) ||
+  return follower_->tallies.has_seen(fact) ||
          std::ranges::any_of(tracker().bindings().types_of(fact), [&](const EventType* type) {
            const Machine& machine = *machine_of(*type->trace);
            return covered(machine).end < machine.span.end;
@@ -192,22 +193,22 @@ bool State::may_have(Fact fact) const {
 }
 
 std::map<std::string, std::uint64_t> State::anomalies(const Machine& machine) const {
-  const Tallies::OfMachine& counts = parts_->tallies.machines[machine.index];
+  const Tallies::OfMachine& counts = follower_->tallies.machines[machine.index];
   return {{"inconsistent switches", counts[Anomaly::inconsistent_switch]},
           {"restarted waits", counts[Anomaly::restarted_wait]},
           {"dropped pairs", counts[Anomaly::dropped_pair]}};
 }
 
 bool State::is_selected(const Event& event, const Thread* subject) const {
-  if (parts_->selection.is_on_threads_alone) return event.is_selected() && is_selected(event.cpu(), subject);
-  const auto& test = parts_->selection.with_event;
+  if (follower_->filter.is_on_threads_alone) return event.is_selected() && is_selected(event.cpu(), subject);
+  const auto& test = follower_->filter.with_event;
   return event.is_selected() && (!test || test(event, subject));
 }
 
 bool State::is_selected(std::optional<unsigned> cpu, const Thread* subject) const {
-  return !has_selection() || parts_->selection.without_event(cpu, subject);
+  return !has_selection() || follower_->filter.without_event(cpu, subject);
 }
 
-bool State::has_selection() const { return static_cast<bool>(parts_->selection.without_event); }
+bool State::has_selection() const { return static_cast<bool>(follower_->filter.without_event); }
 
 }  // namespace tracebraid::kernel

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <span>
-#include <tracebraid/kernel/state.hpp>
+#include <tracebraid/internal/fact_filter.hpp>
+#include <tracebraid/internal/state_hook.hpp>
 
 #include "hooks/kernel/state/kernel_state.hpp"
 
@@ -16,10 +17,6 @@ struct Tallies {
     bool shows_interrupts = false;
 
     [[nodiscard]] std::uint64_t operator[](Anomaly kind) const { return anomalies[static_cast<std::size_t>(kind)]; }
-    void merge(const OfMachine& other) {
-      add_up(anomalies, other.anomalies);
-      shows_interrupts |= other.shows_interrupts;
-    }
   };
 
   std::uint32_t seen_facts = 0;  ///< A bit for each `Fact`.
@@ -51,9 +48,8 @@ class Reporter {
   /// `is_event_selected` is the verdict on the event that completes the fact. That is `event`, unless it was in a run.
   [[nodiscard]] bool selects(const Thread* subject, const Cpu& cpu, bool is_event_selected) const {
     if (!is_event_selected) return false;
-    if (selection.is_on_threads_alone)
-      return selects_on(cpu.is_real ? std::optional{cpu.number} : std::nullopt, subject);
-    return !selection.with_event || selection.with_event(*event, subject);
+    if (filter.is_on_threads_alone) return selects_on(cpu.is_real ? std::optional{cpu.number} : std::nullopt, subject);
+    return !filter.with_event || filter.with_event(*event, subject);
   }
   [[nodiscard]] bool selects(const Thread* subject, const Cpu& cpu) const {
     if (event->is_selected()) return selects(subject, cpu, true);
@@ -62,7 +58,7 @@ class Reporter {
   }
   /// For a fact that no event completes.
   [[nodiscard]] bool selects_on(std::optional<unsigned> cpu, const Thread* subject) const {
-    return !selection.without_event || selection.without_event(cpu, subject);
+    return !filter.without_event || filter.without_event(cpu, subject);
   }
 
   template <class Fact>
@@ -93,7 +89,7 @@ class Reporter {
   Listeners<ActivityPeriod> activities;
   Listeners<StatusPeriod> statuses;
 
-  State::Selection selection;
+  FactFilter filter;
   Tallies* tallies;
   TimeRange range;
   const Event* event = nullptr;  ///< The merged one that is being followed.

@@ -23,7 +23,7 @@ struct Blame {
   unsigned cpu = 0;   ///< On whose queue the thread waited longest. It may then have run on another.
 };
 
-/// Call it in the constructor of a hook that will ask for blame.
+/// Call it before the pass starts, in a hook that will ask for blame.
 void prepare_blame(const State& state);
 /// One for each wait, found by replaying just those times. Call it in `finish`.
 std::vector<Blame> find_blame(const State& state, std::span<const Wait> waits);

@@ -81,7 +81,7 @@ struct PathQuestion {
   std::size_t most_steps = 2000;  ///< A path with more has its short steps merged, until it fits.
 };
 
-/// Call it in the constructor of a hook that will ask for critical paths.
+/// Call it before the pass starts, in a hook that will ask for critical paths.
 void prepare_critical_paths(const State& state);
 /// One for each question, found by replaying only what it needs. Call it in `finish`.
 std::vector<CriticalPath> critical_paths(const State& state, std::span<const PathQuestion> questions);

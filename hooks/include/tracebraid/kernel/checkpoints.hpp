@@ -4,6 +4,10 @@
 #include <tracebraid/kernel/state.hpp>
 #include <tracebraid/pass.hpp>
 
+namespace tracebraid::kernel {
+class CheckpointStore;
+}  // namespace tracebraid::kernel
+
 #pragma GCC visibility push(default)
 
 namespace tracebraid::kernel {

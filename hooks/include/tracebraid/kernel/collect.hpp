@@ -9,7 +9,7 @@
 
 #pragma GCC visibility push(default)
 
-/// What analyses of a kernel collect their facts in. Each of these can be given to `Setup::add_up`.
+/// What analyses of a kernel collect their facts in. Each of these can be part of a hook's totals.
 namespace tracebraid::kernel {
 
 /// A value for each thread or name that has had one, found by its dense index. Values never move.
@@ -57,6 +57,7 @@ using PerName = Per<Name, Value>;
 template <class Case>
 class Longest {
  public:
+  Longest() : Longest{1} {}
   explicit Longest(std::size_t count) : count_{count}, least_{count == 0 ? Time::max() : Time{}} {}
 
   [[nodiscard]] bool would_take(Time length) const { return length >= least_; }

@@ -29,12 +29,12 @@ class FindingDetails {
     return {span.machine != nullptr ? span.machine->host : span.trace->host, span.tid, {span.begin, span.end}};
   }
 
-  explicit FindingDetails(Setup& setup)
+  explicit FindingDetails(const Setup& setup)
       : kept_{setup.shared<std::optional<Kept>>([] { return std::make_shared<std::optional<Kept>>(); })} {}
 
   /// Nothing is kept unless some hook's constructor calls this. The answer is complete when that hook's `finish` runs,
   /// if it is mergeable and the last of the pass.
-  const Kept& keep() { return *kept_ ? **kept_ : kept_->emplace(); }
+  [[nodiscard]] const Kept& keep() const { return *kept_ ? **kept_ : kept_->emplace(); }
 
   // These are for `finish`.
 

@@ -22,35 +22,35 @@ struct Inversion {
   [[nodiscard]] bool is_notable() const { return is_on_futex || blame_time >= std::chrono::milliseconds{1}; }
 };
 
+/// When there were sleeps that could be inversions: what an `InversionSearch` adds to a hook's totals.
+struct InversionSuspects {
+  /// The sleeps that end in one interval of the trace's time.
+  struct Sleeps {
+    Least<Time> first_begin, first_end;
+    Greatest<Time> last_end, longest;
+  };
+  static constexpr std::size_t interval_count = 32;
+
+  std::array<Sleeps, interval_count> in_calls, outside_calls;
+  PerThread<std::uint64_t> sleepers;
+};
+
 /// Finds the worst inversions, for a mergeable hook, which keeps it as a member.
 ///
-/// The pass only notes when there were sleeps that could be inversions. Replaying those times measures each of them.
+/// The pass only notes the suspects. Replaying their times measures each of them.
 class InversionSearch {
  public:
-  explicit InversionSearch(Setup& setup);
-  InversionSearch(const InversionSearch&) = delete;
-  InversionSearch& operator=(const InversionSearch&) = delete;
+  explicit InversionSearch(const Setup& setup);
 
+  void subscribe(Setup& setup, InversionSuspects& suspects) const;
   /// For `finish`. They rank by `blame_time`, and those in which that is under a tenth of the sleep are left out.
-  [[nodiscard]] std::vector<Inversion> worst(std::size_t count) const;
+  [[nodiscard]] std::vector<Inversion> worst(const InversionSuspects& suspects, std::size_t count) const;
 
  private:
-  /// The suspect sleeps that end in one part of the trace's time.
-  struct Suspects {
-    Time first_begin = latest;
-    TimeRange ends{latest, earliest};
-    Time longest{};
-
-    void merge(const Suspects& other);
-  };
-  static constexpr std::size_t part_count = 32;
-
-  void note(const Wakeup& wakeup, Time time);
+  void note(const Wakeup& wakeup, Time time, InversionSuspects& suspects) const;
 
   const State* state_;
-  Time first_time_, part_length_;
-  std::array<Suspects, part_count> in_calls_, outside_calls_;
-  PerThread<std::uint64_t> sleepers_;
+  Time first_time_, interval_length_;
 };
 
 }  // namespace tracebraid::kernel

@@ -2,16 +2,14 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <span>
+#include <tracebraid/hook.hpp>
 #include <tracebraid/kernel/facts.hpp>
-#include <tracebraid/state_hook.hpp>
 #include <vector>
 
 namespace tracebraid::kernel {
 class Tracker;
-class CheckpointStore;
-struct Checkpoint;
+class Follower;
 }  // namespace tracebraid::kernel
 
 #pragma GCC visibility push(default)
@@ -68,27 +66,17 @@ struct FactListener {
   std::function<void(const Run&)> with_run;
 };
 
-/// Follows what each CPU and thread is doing. Any hook gets it with `setup.require<kernel::State>()`.
+/// What each CPU and thread is doing. Any hook gets it with `setup.require<kernel::State>()`.
 ///
 /// It runs at `Priority::state`: callbacks before that see the kernel as it was, and later ones as it is.
 /// What a recording cannot show is unknown, and pairs that touch a loss are not reported.
-class State final : public StateHook {
+class State {
  public:
-  /// How a replay begins.
-  struct Resume {
-    std::shared_ptr<const Checkpoint> from;
-    bool only_cpu = false;  ///< The pass reads just one CPU's events, and what the others do is unknown.
-    bool needs_order = true;
-  };
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
 
-  explicit State(Setup& setup) : State{setup, Resume{nullptr, false, true}} {}
-  State(Setup& setup, Resume resume);
-  ~State() override;
-
-  /// `require` calls this with its argument.
-  void follow_for(const Setup& setup, Follow topics = Follow::everything) const;
-  /// The same, for no hook in particular. Since any may then ask about those topics, all rows are followed in order.
-  void follow(Follow topics = Follow::everything) const;
+  /// `Setup::require` calls this.
+  static State& required_by(const Setup& setup, Follow topics = Follow::everything);
 
   /// The current thread of the event's CPU; null where the trace cannot tell. It also serves user-space events.
   [[nodiscard]] const Thread* running(const Event& event) const;
@@ -103,9 +91,6 @@ class State final : public StateHook {
   [[nodiscard]] const Thread* leader_of(const Thread& thread) const;
   /// A number that changes whenever the name or the process of any thread does.
   [[nodiscard]] std::uint64_t identity_changes() const;
-  /// The same, but also whenever `thread_of` comes to give another thread for a CPU's events of this type.
-  /// Null if that can differ from one event to the next. It is made for `Verdict::changes`.
-  [[nodiscard]] const std::uint64_t* thread_changes(const EventType& type) const;
 
   [[nodiscard]] Status status(const Thread& thread) const;
   // The next two are known only to a hook that has asked to follow more than threads.
@@ -161,13 +146,8 @@ class State final : public StateHook {
   void on_activity(Setup& setup, std::function<void(const ActivityPeriod&)> function) const;
   void on_status(Setup& setup, std::function<void(const StatusPeriod&)> function) const;
 
-  /// Which facts a filter lets through. Either test may be empty, and then accepts all.
-  struct Selection {
-    std::function<bool(const Event&, const Thread*)> with_event;
-    std::function<bool(std::optional<unsigned> cpu, const Thread*)> without_event;
-    bool is_on_threads_alone = false;  ///< `without_event` then decides on all facts, and `with_event` is empty.
-  };
-  void select(Selection selection) const;
+  // What the pass's filter makes of a fact about `subject`.
+
   [[nodiscard]] bool is_selected(const Event& event, const Thread* subject) const;
   [[nodiscard]] bool is_selected(std::optional<unsigned> cpu, const Thread* subject) const;
   [[nodiscard]] bool has_selection() const;
@@ -182,32 +162,20 @@ class State final : public StateHook {
     /// False is faster, for listeners that need each CPU's facts in order, but not one CPU's against another's.
     bool needs_order = true;
   };
-  /// Makes replays short. Call it in the hook's constructor, with what the replays will need beyond what it does.
+  /// Makes replays short. Call it before the pass starts, with what the replays will need beyond what it does.
   void keep_checkpoints(Follow topics = Follow::threads) const;
   /// Runs replays side by side. Call it in `finish`.
   void replay(std::vector<Replay> replays) const;
-  [[nodiscard]] std::shared_ptr<const CheckpointStore> checkpoints() const;
-
-  // For the engine.
-
-  void connect(OrderedSetup& setup) override;
-  void scan(const DecodedBlock& block, std::unique_ptr<BlockRows>& rows) const override;
-  void thin(std::span<const Event> events, std::vector<Event>& kept) override;
-  void advance(std::span<const Event> events, std::span<const Event> kept) override;
-  void before_replay(std::span<const Event> events) override;
-  void follow_gap(const Gap& gap, bool reports) override;
-  void follow_end(Time time, bool reports) override;
-  void finish(Results& results) override;
 
  private:
-  struct Parts;
+  friend class Follower;
+  explicit State(Follower& follower) : follower_{&follower} {}
+
   [[nodiscard]] Tracker& tracker() const;
   /// The same, for a question that a listener to runs must not ask.
   [[nodiscard]] Tracker& asked() const;
-  [[nodiscard]] bool needs_order(const OrderedSetup& setup) const;
-  void save_checkpoint_before(std::span<const Event> events);
 
-  std::unique_ptr<Parts> parts_;
+  Follower* follower_;
 };
 
 }  // namespace tracebraid::kernel
