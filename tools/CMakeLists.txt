@@ -3,6 +3,17 @@ if(NOT TRACEBRAID_COMMAND)
   return()
 endif()
 
+# What the command and the Python module share. Its users link to the library or to its internals, not both.
+file(GLOB shared_sources CONFIGURE_DEPENDS shared/*/*.cpp)
+add_library(tracebraid_shared STATIC ${shared_sources})
+tracebraid_compile_by_folder(tracebraid_shared)
+file(RELATIVE_PATH bin_to_include ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+configure_file(shared/request/installation.hpp.in generated/installation.hpp @ONLY)
+target_include_directories(tracebraid_shared PUBLIC ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated
+                           $<TARGET_PROPERTY:tracebraid,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(tracebraid_shared PUBLIC fmt::fmt PRIVATE Boost::headers)
+
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$|/python/[^/]*$")
 
@@ -18,18 +29,13 @@ foreach(asset IN LISTS assets)
 endforeach()
 configure_file(command/embedded.cpp.in ${embedded} @ONLY)
 
-# All but main, so that tests and benchmarks can call it. Its users link to the library or to its internals, not both.
+# All but main, so that tests and benchmarks can call it.
 add_library(tracebraid_commands STATIC ${sources})
 tracebraid_compile_by_folder(tracebraid_commands)
 target_sources(tracebraid_commands PRIVATE ${embedded})
-target_include_directories(tracebraid_commands PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_include_directories(tracebraid_commands PUBLIC $<TARGET_PROPERTY:tracebraid,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(tracebraid_commands PUBLIC fmt::fmt
+target_include_directories(tracebraid_commands PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(tracebraid_commands PUBLIC tracebraid_shared
                       PRIVATE absl::flat_hash_map absl::flat_hash_set absl::node_hash_map Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::isal TBB::tbb Threads::Threads)
-file(RELATIVE_PATH bin_to_include ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-configure_file(command/installation.hpp.in generated/installation.hpp @ONLY)
-target_include_directories(tracebraid_commands PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_executable(tracebraid_command command/main.cpp)
 add_executable(Tracebraid::command ALIAS tracebraid_command)

@@ -9,8 +9,8 @@
 #include "readers/ltt/definitions.hpp"
 #include "tests/fuzz/bundle.hpp"
 #include "tests/writers/random_trace.hpp"
-#include "tools/command/times.hpp"
-#include "tools/print/text_fields.hpp"
+#include "tools/shared/fields/text_fields.hpp"
+#include "tools/shared/request/times.hpp"
 
 // All fuzzers are this one program. FUZZ_TARGET names the parser, or else a format whose whole traces are the input.
 namespace tracebraid {

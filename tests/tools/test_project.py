@@ -51,6 +51,11 @@ class Layout(CommandTest):
                 for name in includes(path):
                     self.assertIsNone(trespass(layer, name), f"{path} includes {name}")
 
+    def test_python_uses_of_the_command_only_what_is_shared(self):
+        for folder, may_use in (("python", ("tools/python/", "tools/shared/")), ("shared", "tools/shared/")):
+            names = {name for path in (ROOT / "tools" / folder).rglob("*.?pp") for name in includes(path)}
+            self.assertEqual([name for name in names if name.startswith("tools/") and not name.startswith(may_use)], [])
+
     def test_a_trespass_is_found_however_the_header_is_named(self):
         for layer, line in (
             ("engine", "#include <readers/common/folder.hpp>"),

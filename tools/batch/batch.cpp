@@ -17,7 +17,7 @@
 #include "tools/batch/outliers.hpp"
 #include "tools/batch/trace_list.hpp"
 #include "tools/command/output.hpp"
-#include "tools/command/times.hpp"
+#include "tools/shared/request/times.hpp"
 
 namespace tracebraid::tools {
 namespace {

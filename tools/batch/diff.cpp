@@ -26,7 +26,7 @@ bool is_saved(const std::string& path) {
 
 /// A trace is read as the results beside it were made, unless the options say otherwise.
 Results read_trace(const std::string& path, const DiffOptions& options, const Results* other) {
-  const Hooks hooks{options.plugins};
+  const Hooks hooks = load_hooks(options.plugins);
   const auto chosen = chosen_hooks(options, hooks);
   const TraceSet traces = open_traces({path}, options);
   refuse_output_in(traces, options.output);

@@ -10,7 +10,7 @@
 #include <tracebraid/files.hpp>
 
 #include "tools/command/request.hpp"
-#include "tools/command/times.hpp"
+#include "tools/shared/request/times.hpp"
 
 namespace tracebraid::tools {
 namespace {
@@ -36,7 +36,7 @@ Fault fault_of_exception() {
 
 Job::Job(const PassOptions& options, std::string digest)
     : options_{options},
-      hooks_{options.plugins},
+      hooks_{load_hooks(options.plugins)},
       hook_names_{chosen_hooks(options, hooks_)},
       digest_{std::move(digest)} {
   // The same for every trace, whatever it holds, so that the results add up.

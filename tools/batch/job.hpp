@@ -6,7 +6,7 @@
 
 #include "tools/batch/store.hpp"
 #include "tools/command/options.hpp"
-#include "tools/command/plugins.hpp"
+#include "tools/command/request.hpp"
 
 namespace tracebraid::tools {
 

@@ -57,7 +57,7 @@ void add_projection(Results& results, const std::string& stage, const PassProfil
 }
 
 Exit run_bench(const BenchOptions& options) {
-  const Hooks hooks{options.plugins};
+  const Hooks hooks = load_hooks(options.plugins);
   const auto chosen = chosen_hooks(options, hooks);
   // Only once, since a pipe cannot be opened again.
   const auto began = Stopwatch::now();

@@ -5,7 +5,7 @@
 #include <tracebraid/text.hpp>
 
 #include "tools/command/output.hpp"
-#include "tools/command/plugins.hpp"
+#include "tools/command/request.hpp"
 
 namespace tracebraid::tools {
 namespace {
@@ -21,7 +21,7 @@ std::string columns_of(const Table& table) {
 }
 
 Exit run_hooks(const HooksOptions& options) {
-  const Hooks hooks{options.plugins};
+  const Hooks hooks = load_hooks(options.plugins);
   Results results;
   const auto text = [](const char* name) { return key<std::string>(name); };
   auto entries = results.table("hooks", text("name"), text("kind"), text("summary"));

@@ -6,45 +6,10 @@
 #include <vector>
 
 #include "tools/command/command.hpp"
+#include "tools/shared/request/options.hpp"
 
 /// The groups of options that several commands share. A command's own struct derives from those that it takes.
 namespace tracebraid::tools {
-
-/// Which traces to open, and on what clock.
-struct TraceOptions {
-  std::vector<std::string> inputs;
-  unsigned threads = 0;
-  std::string definitions;
-  std::string architecture;
-  std::string symfs, kallsyms;
-  std::string clock_frequency;
-  std::vector<std::string> clock_offsets;
-  std::vector<std::string> clock_drifts;
-  bool sync = false;
-};
-
-/// What to run over them.
-struct PassOptions : TraceOptions {
-  std::string begin, end, around, length;
-  bool clock_gmt = false;  ///< Times of day are in UTC.
-
-  std::string filter;
-  std::vector<std::string> events;
-  std::vector<std::string> tids, pids, comms;
-  std::optional<std::uint64_t> limit;
-
-  std::vector<std::string> hooks;
-  std::vector<std::string> hook_options;
-  std::vector<std::string> plugins;
-
-  std::string from, to, key, name_by;  ///< The events of spans.
-  std::vector<std::string> group_by;
-  std::string value;
-
-  [[nodiscard]] bool has_range() const { return !(begin + end + around + length).empty(); }
-  [[nodiscard]] bool has_span_options() const { return !(from + to + key + name_by).empty(); }
-  [[nodiscard]] bool has_grouping() const { return !group_by.empty() || !value.empty(); }
-};
 
 /// How to write results.
 struct TableOptions {

@@ -81,16 +81,6 @@ void write_csv_files(const Results& results, const TableOptions& options) {
 
 }  // namespace
 
-void say(std::string_view message) { std::cerr << "tracebraid: " + printable(message) + "\n"; }
-
-void say_lines(std::string_view message) {
-  say(message.substr(0, message.find('\n')));
-  while (message.find('\n') != std::string_view::npos) {
-    message.remove_prefix(message.find('\n') + 1);
-    std::cerr << printable(message.substr(0, message.find('\n'))) + "\n";
-  }
-}
-
 void flush(std::ostream& out, const std::string& name) {
   if (out.flush()) return;
   if (errno == EPIPE || (has_reader_left && &out == &std::cout)) throw ReaderLeft{};

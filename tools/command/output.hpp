@@ -9,6 +9,7 @@
 #include <tracebraid/output.hpp>
 
 #include "tools/command/options.hpp"
+#include "tools/shared/request/messages.hpp"
 
 namespace tracebraid::tools {
 
@@ -20,10 +21,6 @@ struct ReaderLeft : OutputError {
 /// For output that comes when the work is done, so that the exit status does not depend on who reads it.
 void ignoring_closed_pipe(const std::function<void()>& write);
 
-/// One line on standard error.
-void say(std::string_view message);
-/// The same for a message whose line breaks are our own.
-void say_lines(std::string_view message);
 /// Throws `ReaderLeft` or another `OutputError` if anything could not be written.
 void flush(std::ostream& out, const std::string& name);
 

@@ -56,13 +56,6 @@ bool run_program(const std::vector<std::string>& arguments, const std::filesyste
   return ::waitpid(child, &status, 0) == child && status == 0;
 }
 
-std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
-
-std::string environment(const char* name) {
-  const char* const value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::string shell_quoted(const std::string& word) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/shared/request/environment.hpp"
+
 namespace tracebraid::tools {
 
 /// Runs a program, never through a shell, with its output on our standard error. Returns whether it succeeded.
@@ -16,10 +18,6 @@ bool run_program(const std::vector<std::string>& arguments, const std::filesyste
 /// ours may be a trace.
 pid_t start_program(std::vector<std::string> arguments, const std::filesystem::path& log,
                     std::vector<std::string> settings);
-
-std::filesystem::path own_executable();
-/// The value of an environment variable; empty if it is not set.
-std::string environment(const char* name);
 
 /// A word as a POSIX shell would have to be given it.
 std::string shell_quoted(const std::string& word);

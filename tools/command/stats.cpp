@@ -35,7 +35,7 @@ void require_tables(const Results& results, const std::vector<std::string>& name
 Exit run_stats(const StatsOptions& options) {
   const Gate gate{options};
   gate.require_absolute();
-  const Hooks hooks{options.plugins};
+  const Hooks hooks = load_hooks(options.plugins);
   const auto chosen = chosen_hooks(options, hooks);
   const TraceSet traces = open_inputs(options);
   Pass pass = make_pass(options, traces, chosen.empty() ? default_hooks(traces) : chosen);

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "tools/export/fields.hpp"
-#include "tools/print/digits.hpp"
+#include "tools/shared/fields/digits.hpp"
 
 namespace tracebraid::tools::perfetto {
 

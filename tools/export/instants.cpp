@@ -6,8 +6,8 @@
 #include <array>
 
 #include "tools/export/track_event.hpp"
-#include "tools/print/line_template.hpp"
-#include "tools/print/symbols.hpp"
+#include "tools/shared/fields/line_template.hpp"
+#include "tools/shared/fields/symbols.hpp"
 
 namespace tracebraid::tools::perfetto {
 namespace {

@@ -5,7 +5,7 @@
 #include <tracebraid/output.hpp>
 #include <tracebraid/text.hpp>
 
-#include "tools/print/json_fields.hpp"
+#include "tools/shared/fields/json_fields.hpp"
 
 namespace tracebraid::tools {
 namespace {

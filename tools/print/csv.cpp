@@ -4,10 +4,10 @@
 #include <array>
 #include <tracebraid/text.hpp>
 
-#include "tools/print/columns.hpp"
-#include "tools/print/json_fields.hpp"
 #include "tools/print/renderers.hpp"
-#include "tools/print/symbols.hpp"
+#include "tools/shared/fields/columns.hpp"
+#include "tools/shared/fields/json_fields.hpp"
+#include "tools/shared/fields/symbols.hpp"
 
 namespace tracebraid::tools {
 namespace {

@@ -1,8 +1,8 @@
 #include <array>
 #include <tracebraid/text.hpp>
 
-#include "tools/print/json_fields.hpp"
 #include "tools/print/renderers.hpp"
+#include "tools/shared/fields/json_fields.hpp"
 
 namespace tracebraid::tools {
 namespace {

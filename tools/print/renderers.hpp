@@ -6,8 +6,8 @@
 
 #include "tools/command/options.hpp"
 #include "tools/command/request.hpp"
-#include "tools/print/current_thread.hpp"
-#include "tools/print/line_template.hpp"
+#include "tools/print/thread_speller.hpp"
+#include "tools/shared/fields/line_template.hpp"
 
 namespace tracebraid::tools {
 

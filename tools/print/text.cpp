@@ -4,7 +4,7 @@
 #include <tracebraid/text.hpp>
 
 #include "tools/print/renderers.hpp"
-#include "tools/print/text_fields.hpp"
+#include "tools/shared/fields/text_fields.hpp"
 
 namespace tracebraid::tools {
 namespace {

@@ -7,8 +7,7 @@ set(package ${PROJECT_BINARY_DIR}/python/tracebraid)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 Python_add_library(tracebraid_python MODULE WITH_SOABI ${sources})
 tracebraid_compile_by_folder(tracebraid_python)
-# The module shares with the command all that turns a user's words into a pass.
-target_link_libraries(tracebraid_python PRIVATE tracebraid_commands tracebraid pybind11::headers absl::flat_hash_map
+target_link_libraries(tracebraid_python PRIVATE tracebraid_shared tracebraid pybind11::headers absl::flat_hash_map
                       TBB::tbb)
 target_link_options(tracebraid_python PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 # With the older kind of search path, the interpreter's own applies too. So in a conda environment we load its newer

@@ -1,6 +1,6 @@
 #include "tools/python/event_cells.hpp"
 
-#include "tools/print/json_fields.hpp"
+#include "tools/shared/fields/json_fields.hpp"
 
 namespace tracebraid::python {
 namespace {

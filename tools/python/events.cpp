@@ -5,11 +5,11 @@
 #include <tracebraid/error.hpp>
 #include <tracebraid/text.hpp>
 
-#include "tools/command/request.hpp"
-#include "tools/print/columns.hpp"
 #include "tools/python/event_cells.hpp"
 #include "tools/python/sources.hpp"
-#include "tools/request/current_thread.hpp"
+#include "tools/shared/fields/columns.hpp"
+#include "tools/shared/fields/current_thread.hpp"
+#include "tools/shared/request/passes.hpp"
 
 namespace tracebraid::python {
 namespace {

@@ -7,8 +7,8 @@
 #include <tracebraid/listing.hpp>
 #include <tracebraid/text.hpp>
 
-#include "tools/command/request.hpp"
 #include "tools/python/sources.hpp"
+#include "tools/shared/request/passes.hpp"
 
 namespace tracebraid::python {
 namespace {

@@ -8,13 +8,13 @@
 #include <tracebraid/files.hpp>
 #include <tracebraid/text.hpp>
 
-#include "tools/command/request.hpp"
-#include "tools/command/state.hpp"
-#include "tools/command/why.hpp"
 #include "tools/python/arrow.hpp"
 #include "tools/python/frame.hpp"
 #include "tools/python/sources.hpp"
-#include "tools/watch/watching.hpp"
+#include "tools/shared/request/passes.hpp"
+#include "tools/shared/request/state.hpp"
+#include "tools/shared/request/watching.hpp"
+#include "tools/shared/request/why.hpp"
 
 namespace tracebraid::python {
 namespace {
@@ -102,8 +102,14 @@ Results run_interruptibly(const TraceSet& traces, const Registry& registry, Pass
   return results;
 }
 
+tools::Hooks hooks_of(const PassOptions& options) {
+  std::vector<tools::PluginFile> files;
+  for (const std::string& library : options.plugins) files.push_back({library, library});
+  return tools::Hooks{files};
+}
+
 std::shared_ptr<Results> run_stats(const TraceSet& traces, const PassOptions& options) {
-  const tools::Hooks hooks{options.plugins};
+  const tools::Hooks hooks = hooks_of(options);
   const py::gil_scoped_release unlocked;
   const std::vector<std::string> chosen = tools::chosen_hooks(options, hooks);
   const Pass pass = tools::make_pass(options, traces, chosen.empty() ? default_hooks(traces) : chosen);
@@ -127,7 +133,7 @@ std::shared_ptr<Results> ask_state(const TraceSet& traces, const PassOptions& op
 class Watch {
  public:
   Watch(const PassOptions& options, const std::string& every, const std::string& keep)
-      : watching_{std::make_shared<tools::Watching>(options, every, keep, stop_.get_token())} {}
+      : watching_{std::make_shared<tools::Watching>(options, hooks_of(options), every, keep, stop_.get_token())} {}
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
   ~Watch() { stop(); }

@@ -4,7 +4,7 @@
 #include <tracebraid/error.hpp>
 #include <tracebraid/ordered_records.hpp>
 
-#include "tools/command/request.hpp"
+#include "tools/shared/request/passes.hpp"
 
 namespace tracebraid::python {
 namespace {

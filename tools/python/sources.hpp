@@ -6,8 +6,8 @@
 #include <tracebraid/pass.hpp>
 #include <vector>
 
-#include "tools/command/options.hpp"
 #include "tools/python/reader.hpp"
+#include "tools/shared/request/options.hpp"
 
 /// The three kinds of rows. A mistake in the arguments throws `UsageError` here, before anything is read.
 namespace tracebraid::python {

@@ -88,7 +88,7 @@ void declare_report(Arguments& arguments, ReportOptions& options) {
 
 Report::Report(const ReportOptions& options, timeline::Timeline::Purpose purpose)
     : is_served{purpose == timeline::Timeline::Purpose::serving} {
-  Hooks hooks{options.plugins};
+  Hooks hooks = load_hooks(options.plugins);
   auto names = chosen_hooks(options, hooks);
   const TraceSet traces = open_inputs(options);
   require_time(traces);

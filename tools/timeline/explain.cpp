@@ -5,7 +5,7 @@
 #include <tracebraid/error.hpp>
 #include <tracebraid/kernel/causes.hpp>
 
-#include "tools/print/text_fields.hpp"
+#include "tools/shared/fields/text_fields.hpp"
 
 namespace tracebraid::timeline {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "tools/batch/gate.hpp"
 #include "tools/command/output.hpp"
-#include "tools/watch/watching.hpp"
+#include "tools/shared/request/watching.hpp"
 
 namespace tracebraid::tools {
 

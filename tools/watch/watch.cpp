@@ -4,6 +4,7 @@
 #include <tracebraid/error.hpp>
 #include <tracebraid/text.hpp>
 
+#include "tools/command/request.hpp"
 #include "tools/command/signals.hpp"
 #include "tools/watch/actions.hpp"
 #include "tools/watch/display.hpp"
@@ -40,7 +41,7 @@ Exit run_watch(const WatchOptions& options) {
   PassOptions request = options;
   request.inputs = {options.source};
   const std::stop_source stop;
-  Watching watching{std::move(request), options.every, options.keep, stop.get_token()};
+  Watching watching{std::move(request), load_hooks(options.plugins), options.every, options.keep, stop.get_token()};
   stop_on_interrupt(stop);
 
   Display display{options.format};

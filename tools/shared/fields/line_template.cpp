@@ -1,4 +1,4 @@
-#include "tools/print/line_template.hpp"
+#include "tools/shared/fields/line_template.hpp"
 
 #include <array>
 

@@ -1,4 +1,4 @@
-#include "tools/print/symbols.hpp"
+#include "tools/shared/fields/symbols.hpp"
 
 namespace tracebraid::tools {
 

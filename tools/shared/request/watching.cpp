@@ -1,4 +1,4 @@
-#include "tools/watch/watching.hpp"
+#include "tools/shared/request/watching.hpp"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,6 @@
 #include <tracebraid/error.hpp>
 #include <tracebraid/open_live.hpp>
 #include <tracebraid/text.hpp>
-
-#include "tools/command/request.hpp"
 
 namespace tracebraid::tools {
 namespace {
@@ -21,10 +19,11 @@ Time length_given_as(std::string_view option, const std::string& text) {
 
 }  // namespace
 
-Watching::Watching(PassOptions options, const std::string& every, const std::string& keep, std::stop_token stop)
+Watching::Watching(PassOptions options, Hooks hooks, const std::string& every, const std::string& keep,
+                   std::stop_token stop)
     : options_{std::move(options)},
       timing_{.every = length_given_as("every", every), .keep = length_given_as("keep", keep), .stop = std::move(stop)},
-      hooks_{options_.plugins},
+      hooks_{std::move(hooks)},
       chosen_{chosen_hooks(options_, hooks_)},
       source_{open_live(options_.inputs.front(), open_options_of(options_))},
       pass_{*source_, hooks_.registry,

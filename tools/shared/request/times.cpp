@@ -1,4 +1,4 @@
-#include "tools/command/times.hpp"
+#include "tools/shared/request/times.hpp"
 
 #include <fmt/core.h>
 

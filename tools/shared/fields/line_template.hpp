@@ -8,7 +8,7 @@
 #include <tracebraid/event.hpp>
 #include <vector>
 
-#include "tools/print/appender.hpp"
+#include "tools/shared/fields/appender.hpp"
 
 namespace tracebraid::tools {
 

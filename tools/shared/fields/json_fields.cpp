@@ -1,4 +1,4 @@
-#include "tools/print/json_fields.hpp"
+#include "tools/shared/fields/json_fields.hpp"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 #include <tracebraid/json.hpp>
 #include <tracebraid/text.hpp>
 
-#include "tools/print/symbols.hpp"
+#include "tools/shared/fields/symbols.hpp"
 
 namespace tracebraid::tools {
 namespace {

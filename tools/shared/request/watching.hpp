@@ -3,16 +3,15 @@
 #include <tracebraid/combine.hpp>
 #include <tracebraid/live.hpp>
 
-#include "tools/command/options.hpp"
-#include "tools/command/plugins.hpp"
+#include "tools/shared/request/passes.hpp"
 
 namespace tracebraid::tools {
 
-/// The statistics of each interval of a source, and their totals: what the command `watch` shares with Python.
+/// The statistics of each interval of a source, and their totals.
 class Watching {
  public:
   /// `every` and `keep` are durations. The one input of the options is the source.
-  Watching(PassOptions options, const std::string& every, const std::string& keep, std::stop_token stop);
+  Watching(PassOptions options, Hooks hooks, const std::string& every, const std::string& keep, std::stop_token stop);
 
   /// Waits for the next interval. Nothing after the last.
   std::optional<Results> next();

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "tools/print/appender.hpp"
-#include "tools/request/current_thread.hpp"
+#include "tools/shared/fields/appender.hpp"
+#include "tools/shared/fields/current_thread.hpp"
 
 /// `--with-thread`. The state moves on while events wait to be rendered, so each one's thread is spelt out as it comes.
 namespace tracebraid::tools {

@@ -1,4 +1,4 @@
-#include "tools/print/columns.hpp"
+#include "tools/shared/fields/columns.hpp"
 
 #include <fmt/format.h>
 

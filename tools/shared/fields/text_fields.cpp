@@ -1,10 +1,10 @@
-#include "tools/print/text_fields.hpp"
+#include "tools/shared/fields/text_fields.hpp"
 
 #include <fmt/core.h>
 
 #include <array>
 
-#include "tools/print/symbols.hpp"
+#include "tools/shared/fields/symbols.hpp"
 
 namespace tracebraid::tools {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/print/current_thread.hpp"
+#include "tools/print/thread_speller.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <tracebraid/kernel/state.hpp>
 #include <tracebraid/text.hpp>
 
-#include "tools/print/text_fields.hpp"
+#include "tools/shared/fields/text_fields.hpp"
 
 namespace tracebraid::tools {
 namespace {

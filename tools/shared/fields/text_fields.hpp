@@ -3,7 +3,7 @@
 #include <boost/container/small_vector.hpp>
 #include <tracebraid/value.hpp>
 
-#include "tools/print/line_template.hpp"
+#include "tools/shared/fields/line_template.hpp"
 
 namespace tracebraid::tools {
 

@@ -5,9 +5,8 @@
 #include <tracebraid/pass.hpp>
 #include <vector>
 
-#include "tools/command/options.hpp"
+#include "tools/shared/request/options.hpp"
 
-/// What the command `state` shares with the Python module.
 namespace tracebraid::tools {
 
 using PassRunner = std::function<Results(const TraceSet&, const Registry&, Pass)>;

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tools/print/line_template.hpp"
+#include "tools/shared/fields/line_template.hpp"
 
 /// Writes fields as JSON, with exact values.
 namespace tracebraid::tools {

@@ -4,9 +4,8 @@
 #include <string>
 #include <tracebraid/pass.hpp>
 
-#include "tools/command/options.hpp"
+#include "tools/shared/request/options.hpp"
 
-/// What the command `why` shares with the Python module.
 namespace tracebraid::tools {
 
 Pass make_why_pass(const PassOptions& options, const TraceSet& traces, const std::string& call, bool lifetime);

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "tools/print/digits.hpp"
+#include "tools/shared/fields/digits.hpp"
 
 namespace tracebraid::tools {
 
