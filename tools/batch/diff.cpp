@@ -42,7 +42,7 @@ Results read_trace(const std::string& path, const DiffOptions& options, const Re
       if (name.find('.') != std::string::npos) pass.options.emplace(name, value);
     }
   }
-  return run_with_progress(traces, hooks.registry, pass);
+  return run_with_progress(options, traces, hooks.registry, pass);
 }
 
 std::array<Results, 2> read_both(const DiffOptions& options) {

@@ -1,7 +1,7 @@
 #include <tracebraid/pass.hpp>
 
 #include "tools/command/command.hpp"
-#include "tools/command/output.hpp"
+#include "tools/command/request.hpp"
 
 namespace tracebraid::tools {
 
@@ -35,7 +35,11 @@ Exit run_parsed(const Arguments& arguments, const std::function<Exit()>& run) {
   refuse_output_over(arguments.input_paths(), arguments.value("--output"));
   const std::string threads = arguments.value("--threads");
   const ThreadAllowance allowance{threads.empty() ? 0 : static_cast<unsigned>(std::stoul(threads))};
-  return run();
+  try {
+    return run();
+  } catch (const Explained&) {
+    return Exit::done;
+  }
 }
 
 }  // namespace tracebraid::tools

@@ -119,7 +119,7 @@ Results overview(const TraceSet& traces, const InfoOptions& options) {
   registry.add_mergeable<Census>("census", "");
   InfoOptions unfiltered = options;
   unfiltered.events.clear();
-  Results results = run_with_progress(traces, registry, make_pass(unfiltered, traces, {"census"}));
+  Results results = run_with_progress(options, traces, registry, make_pass(unfiltered, traces, {"census"}));
   results.settings.clear();
   describe_traces(traces, results);
   describe_tracefiles(traces, results);

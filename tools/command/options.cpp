@@ -40,11 +40,19 @@ void declare_range(Arguments& arguments, PassOptions& options) {
   arguments.add("--for", &options.length, "TIME", "The range's length: from --begin, up to --end, or about --around");
 }
 
-void declare_reading(Arguments& arguments, PassOptions& options) {
-  declare_range(arguments, options);
+void declare_threads(Arguments& arguments, TraceOptions& options) {
   arguments.add("-j,--threads", &options.threads, "N", "How many threads to use (default: all cores)")
       .between(1, most_threads);
+}
+
+void declare_reading(Arguments& arguments, PassOptions& options) {
+  declare_range(arguments, options);
+  declare_threads(arguments, options);
   declare_opening(arguments, options);
+}
+
+void declare_explain(Arguments& arguments, PassOptions& options) {
+  arguments.flag("--explain", options.explain, "Only say how the pass would run, and why any of it is serial");
 }
 
 void declare_subjects(Arguments& arguments, PassOptions& options) {

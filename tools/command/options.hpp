@@ -29,8 +29,10 @@ void declare_inputs(Arguments& arguments, TraceOptions& options);
 void declare_opening(Arguments& arguments, TraceOptions& options);
 /// `--begin`, `--end`, `--around` and `--for`.
 void declare_range(Arguments& arguments, PassOptions& options);
-/// Both of those, and `--threads`: what every command that reads traces takes.
+void declare_threads(Arguments& arguments, TraceOptions& options);
+/// All three: what every command that reads traces takes.
 void declare_reading(Arguments& arguments, PassOptions& options);
+void declare_explain(Arguments& arguments, PassOptions& options);
 /// `--tid`, `--pid` and `--comm`.
 void declare_subjects(Arguments& arguments, PassOptions& options);
 /// Those, and `--filter`, `--event` and `--limit`.

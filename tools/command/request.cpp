@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <iostream>
+
 #include "tools/command/plugin_cache.hpp"
 #include "tools/command/signals.hpp"
 #include "tools/shared/request/environment.hpp"
@@ -27,7 +29,14 @@ Hooks load_hooks(const std::vector<std::string>& plugins) {
   return hooks;
 }
 
-Results run_with_progress(const TraceSet& traces, const Registry& registry, Pass pass) {
+void explain_if_asked(const PassOptions& options, const TraceSet& traces, const Registry& registry, const Pass& pass) {
+  if (!options.explain) return;
+  flush(std::cout << explain(traces, registry, pass), "standard output");
+  throw Explained{};
+}
+
+Results run_with_progress(const PassOptions& options, const TraceSet& traces, const Registry& registry, Pass pass) {
+  explain_if_asked(options, traces, registry, pass);
   ProgressBar bar;
   pass.progress = std::ref(bar);
   return run(traces, registry, pass);

@@ -21,6 +21,13 @@ TraceSet open_inputs(const Options& options, bool any_clocks = false) {
 /// Compiles the plugins that are C++ source, unless the cache has them, and has a crash in any plugin name it.
 Hooks load_hooks(const std::vector<std::string>& plugins);
 
-Results run_with_progress(const TraceSet& traces, const Registry& registry, Pass pass);
+/// `--explain` has been answered, and the command ends as if its work were done. A file that it was writing stays as it
+/// was.
+struct Explained : std::exception {};
+
+/// With `--explain`, writes the plan to standard output and throws `Explained`.
+void explain_if_asked(const PassOptions& options, const TraceSet& traces, const Registry& registry, const Pass& pass);
+/// Does that first.
+Results run_with_progress(const PassOptions& options, const TraceSet& traces, const Registry& registry, Pass pass);
 
 }  // namespace tracebraid::tools

@@ -12,6 +12,7 @@ namespace {
 
 std::string what_needs_whole(const PassOptions& options) {
   if (options.inputs.size() > 1) return "a second trace";
+  if (options.explain) return "--explain";
   if (options.has_range()) return "a range of time";
   if (options.sync || !options.clock_offsets.empty() || !options.clock_drifts.empty()) return "a change of clocks";
   return {};
@@ -29,7 +30,7 @@ Exit say_remarks(const TraceSet& traces, const Results& results, RowInputs::Rows
 }  // namespace
 
 RowInputs::RowInputs(const PassOptions& options, std::string output, std::string needs_whole)
-    : output_{std::move(output)} {
+    : options_{&options}, output_{std::move(output)} {
   if (needs_whole.empty()) needs_whole = what_needs_whole(options);
   if (needs_whole.empty() && is_live_source(options.inputs.front())) {
     source_ = open_live(options.inputs.front(), open_options_of(options));
@@ -45,10 +46,11 @@ RowInputs::RowInputs(const PassOptions& options, std::string output, std::string
 Exit RowInputs::run(const Registry& registry, const LivePass::MakePass& make_pass, Rows rows) {
   if (source_) return follow(registry, make_pass, rows);
   const Pass pass = make_pass(traces_);
+  explain_if_asked(*options_, traces_, registry, pass);
   // A bar would get in the way of a terminal or a pager.
   const bool shows_bar = !output_.empty() && output_ != "-" && output_ != "/dev/stdout";
   const Results results =
-      shows_bar ? run_with_progress(traces_, registry, pass) : tracebraid::run(traces_, registry, pass);
+      shows_bar ? run_with_progress(*options_, traces_, registry, pass) : tracebraid::run(traces_, registry, pass);
   return say_remarks(traces_, results, rows);
 }
 

@@ -23,6 +23,7 @@ class RowInputs {
  private:
   Exit follow(const Registry& registry, const LivePass::MakePass& make_pass, Rows rows);
 
+  const PassOptions* options_;
   std::string output_;
   TraceSet traces_;
   std::unique_ptr<LiveSource> source_;

@@ -11,7 +11,7 @@ struct StateOptions : PassOptions, TableOptions {
 
 Exit run_state(const StateOptions& options) {
   const TraceSet traces = open_inputs(options);
-  Results all = states_at(traces, options, options.at, run_with_progress);
+  Results all = states_at(traces, options, options.at, std::bind_front(run_with_progress, std::cref(options)));
   const Exit status = report_gaps(all);
   show(std::move(all), options, {.top = 0, .summary = false});
   return status;

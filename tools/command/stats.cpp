@@ -40,7 +40,7 @@ Exit run_stats(const StatsOptions& options) {
   const TraceSet traces = open_inputs(options);
   Pass pass = make_pass(options, traces, chosen.empty() ? default_hooks(traces) : chosen);
   if (options.format == "text" && options.thresholds.empty()) pass.top = options.top.value_or(TextStyle{}.top);
-  Results results = run_with_progress(traces, hooks.registry, pass);
+  Results results = run_with_progress(options, traces, hooks.registry, pass);
   if (results.summary.events == 0 && (pass.begin || pass.end) && !results.counts_ticks && traces.span()) {
     say(fmt::format("no event is in range; the trace runs from {} to {} s, and +1.5s counts from its start",
                     format_seconds(traces.begin_time()), format_seconds(traces.end_time())));
@@ -67,6 +67,7 @@ void declare(Arguments& arguments, StatsOptions& options) {
   declare_gate(arguments, options, "Exit with status 4 if it is exceeded: TABLE[ROW].COLUMN > 10ms");
   declare_selecting(arguments, options);
   declare_reading(arguments, options);
+  declare_explain(arguments, options);
   declare_tables(arguments, options);
 }
 

@@ -73,7 +73,7 @@ void show_first_stack(Results& results) {
 Exit run_why(const WhyOptions& options) {
   const TraceSet traces = open_inputs(options);
   const Pass pass = make_why_pass(options, traces, options.call, options.lifetime);
-  Results results = run_with_progress(traces, builtin_hooks(), pass);
+  Results results = run_with_progress(options, traces, builtin_hooks(), pass);
   if (const auto reason = why_no_answer(results)) {
     const Exit status = report_gaps(results);
     say(*reason);
@@ -97,6 +97,7 @@ void declare(Arguments& arguments, WhyOptions& options) {
   arguments.add("--call", &options.call, "NAME", "Explain the slowest system call of this name");
   declare_spans(arguments, options);
   declare_reading(arguments, options);
+  declare_explain(arguments, options);
   declare_tables(arguments, options);
 }
 

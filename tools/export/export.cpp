@@ -20,7 +20,7 @@ Exit run_export(const ExportOptions& options) {
   write_file(options.output, [&](std::ostream& out) {
     Registry registry = builtin_hooks();
     perfetto::add_timeline(registry, threads, [&](std::string_view bytes) { flush(out << bytes, options.output); });
-    results = run_with_progress(traces, registry, pass);
+    results = run_with_progress(options, traces, registry, pass);
   });
   return report_gaps(results);
 }
@@ -31,6 +31,7 @@ void declare(Arguments& arguments, ExportOptions& options) {
   declare_spans(arguments, options);
   declare_selecting(arguments, options);
   declare_reading(arguments, options);
+  declare_explain(arguments, options);
 }
 
 }  // namespace

@@ -90,6 +90,7 @@ void declare(Arguments& arguments, FlameOptions& options) {
   declare_spans(arguments, options);
   declare_selecting(arguments, options);
   declare_reading(arguments, options);
+  declare_explain(arguments, options);
   arguments.add("--symfs-before", &options.symfs_before, "DIR", "Another --symfs for the first of two traces")
       .input_path();
   arguments.add("--kallsyms-before", &options.kallsyms_before, "FILE", "Another --kallsyms for the first of two traces")

@@ -43,7 +43,7 @@ SpanTimes find_spans(const TraceSet& traces, PassOptions options) {
   Registry registry = builtin_hooks();
   registry.add_mergeable<SpanFinder>("span-times", "", &found);
   options.events.clear();
-  run_with_progress(traces, registry, make_pass(options, traces, {}, "span-times"));
+  run_with_progress(options, traces, registry, make_pass(options, traces, {}, "span-times"));
   if (found.extent) return found;
   throw Error{fmt::format("no span of a known thread ends in this range. {}", fmt::join(found.notes, " "))};
 }
@@ -75,7 +75,7 @@ Profiled take_profile(const TraceSet& traces, const PassOptions& options, bool o
   Profiled profiled;
   Registry registry = builtin_hooks();
   keep_profile(registry, profiled.profile, spans.extent ? &spans.times : nullptr);
-  profiled.results = run_with_progress(traces, registry, pass);
+  profiled.results = run_with_progress(options, traces, registry, pass);
   if (profiled.profile.event.empty())
     fail_without_stacks(traces, *std::ranges::find(profiled.results.tables, "functions", &Table::name), off_cpu);
   std::vector<std::string>& notes = profiled.results.notes;

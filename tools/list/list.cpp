@@ -72,6 +72,7 @@ void declare(Arguments& arguments, ListOptions& options) {
   declare_spans(arguments, options);
   declare_selecting(arguments, options);
   declare_reading(arguments, options);
+  declare_explain(arguments, options);
 }
 
 }  // namespace

@@ -124,6 +124,7 @@ void declare(Arguments& arguments, PrintOptions& options) {
                  "Only the time in which all tracefiles of a trace were recording");
   declare_selecting(arguments, options);
   declare_reading(arguments, options);
+  declare_explain(arguments, options);
 }
 
 }  // namespace

@@ -84,6 +84,7 @@ void declare_report(Arguments& arguments, ReportOptions& options) {
   declare_hooks(arguments, options);
   declare_selecting(arguments, options);
   declare_reading(arguments, options);
+  declare_explain(arguments, options);
 }
 
 Report::Report(const ReportOptions& options, timeline::Timeline::Purpose purpose)
@@ -101,7 +102,7 @@ Report::Report(const ReportOptions& options, timeline::Timeline::Purpose purpose
   timeline.emplace(traces, purpose, hooks.registry, pass);
   Profile profile;
   keep_profile(hooks.registry, profile);
-  results = run_with_progress(traces, hooks.registry, pass);
+  results = run_with_progress(options, traces, hooks.registry, pass);
   timeline->finish(results);
   data = page_data(results, profile, about);
 }

@@ -78,7 +78,7 @@ void declare(Arguments& arguments, WatchOptions& options) {
   arguments.add("--save", &options.save, "DIR", "Then save the kept time there, as a trace");
   declare_hooks(arguments, options);
   declare_selecting(arguments, options);
-  arguments.add("-j,--threads", &options.threads, "N", "How many threads to use (default: all cores)").between(1, 1024);
+  declare_threads(arguments, options);
   declare_opening(arguments, options);
 }
 

@@ -40,6 +40,8 @@ struct PassOptions : TraceOptions {
   std::vector<std::string> group_by;
   std::string value;
 
+  bool explain = false;  ///< Say how the pass would run, instead of running it.
+
   [[nodiscard]] bool has_range() const { return !(begin + end + around + length).empty(); }
   [[nodiscard]] bool has_span_options() const { return !(from + to + key + name_by).empty(); }
   [[nodiscard]] bool has_grouping() const { return !group_by.empty() || !value.empty(); }
