@@ -129,12 +129,12 @@ class Tournament {
   }
   [[nodiscard]] bool winner_is_exact() const { return (nodes_[1] & is_bound) == 0; }
   /// Enters the key of a lane's next event.
-  void set(std::uint32_t lane, Time key) { replay(lane, node_of(lane, key)); }
+  void set(std::uint32_t lane, Time key) { rematch(lane, node_of(lane, key)); }
   /// Enters a key that the lane's next event has at least.
-  void set_bound(std::uint32_t lane, Time key) { replay(lane, node_of(lane, key) | is_bound); }
+  void set_bound(std::uint32_t lane, Time key) { rematch(lane, node_of(lane, key) | is_bound); }
   /// Keeps the winner's key, as such a bound.
-  void doubt_winner() { replay(winner(), nodes_[1] | is_bound); }
-  void remove(std::uint32_t lane) { replay(lane, none); }
+  void doubt_winner() { rematch(winner(), nodes_[1] | is_bound); }
+  void remove(std::uint32_t lane) { rematch(lane, none); }
 
  private:
   using Node = __uint128_t;  ///< An entry, as one number that sorts by key and then by lane.
@@ -145,7 +145,7 @@ class Tournament {
     return Node{static_cast<std::uint64_t>((key - earliest).count())} << 64U | (std::uint64_t{lane} * 2);
   }
 
-  void replay(std::uint32_t lane, Node least) {
+  void rematch(std::uint32_t lane, Node least) {
     Node* const nodes = nodes_.data();
     std::size_t place = (nodes_.size() / 2) + lane;
     for (; place > 1; place /= 2) {

@@ -29,15 +29,15 @@ Router::Router(std::vector<const HookGroup::Subscribed*> subscriptions, std::siz
   }
 
   // A table for each of a few callbacks is small, but thousands of traces would make for thousands of large ones.
-  constexpr std::size_t most_run_bytes = 16U << 20;
-  std::size_t run_bytes = 0;
+  constexpr std::size_t most_streak_bytes = 16U << 20;
+  std::size_t streak_bytes = 0;
   for (std::size_t route = 0; route < routes_.size(); ++route) {
     List& list = lists_[routes_[route]];
-    if (list.calls.size() == 1 && list.run.empty() && run_bytes < most_run_bytes) {
-      list.run.resize(routes_.size());
-      run_bytes += routes_.size();
+    if (list.calls.size() == 1 && list.streak.empty() && streak_bytes < most_streak_bytes) {
+      list.streak.resize(routes_.size());
+      streak_bytes += routes_.size();
     }
-    if (!list.run.empty()) list.run[route] = detail::Takes::yes;
+    if (!list.streak.empty()) list.streak[route] = detail::Takes::yes;
   }
   for (std::uint32_t type = 0; type < type_count; ++type) wants_every_type_ &= wants(2 * type);
 }
@@ -45,29 +45,30 @@ Router::Router(std::vector<const HookGroup::Subscribed*> subscriptions, std::siz
 template <class Events>
 void Router::deliver(const Events events, std::size_t count, bool all_wanted) const {
   if (subscription_count_ == 0) return;
-  const bool is_one_run = all_wanted && subscription_count_ == 1;
+  const bool is_one_streak = all_wanted && subscription_count_ == 1;
   for (std::size_t next = 0; next < count;) {
     while (!wants(events.route(next))) {
       if (++next == count) return;
     }
     const List& list = lists_[routes_[events.route(next)]];
-    detail::Run run{next + 1, list.run.empty() ? next + 1 : count, is_one_run ? nullptr : list.run.data()};
+    detail::Streak streak{next + 1, list.streak.empty() ? next + 1 : count,
+                          is_one_streak ? nullptr : list.streak.data()};
     for (const HookGroup::Subscribed* call : list.calls) {
       const detail::Callback& callback = call->callback;
       call->was_called = true;
-      run.next = next;
+      streak.next = next;
       try {
         if constexpr (std::same_as<Events, detail::MergedEvents>) {
-          callback.on_merged(callback.function.get(), events.events, events.prefetch_below, run);
+          callback.on_merged(callback.function.get(), events.events, events.prefetch_below, streak);
         } else {
-          callback.on_block(callback.function.get(), *events.block, events.records, run);
+          callback.on_block(callback.function.get(), *events.block, events.records, streak);
         }
       } catch (...) {
-        const Event& event = events[run.next];
+        const Event& event = events[streak.next];
         detail::rethrow_for_hook(call->owner->name, &event);
       }
     }
-    next = run.next;
+    next = streak.next;
   }
 }
 
@@ -85,9 +86,9 @@ void Router::deliver_rejected(const Event& event) const {
   Event hidden = event;
   hidden.place.route |= detail::Record::hidden;
   for (const HookGroup::Subscribed* call : lists_[routes_[hidden.place.route]].calls) {
-    detail::Run run{0, 1, nullptr};
+    detail::Streak streak{0, 1, nullptr};
     try {
-      call->callback.on_merged(call->callback.function.get(), call->is_state ? &event : &hidden, 0, run);
+      call->callback.on_merged(call->callback.function.get(), call->is_state ? &event : &hidden, 0, streak);
     } catch (...) {
       detail::rethrow_for_hook(call->owner->name, &event);
     }

@@ -33,7 +33,7 @@ class Router {
   /// The callbacks of some routes.
   struct List {
     std::vector<const HookGroup::Subscribed*> calls;
-    std::vector<detail::Takes> run{};  ///< If it has one callback: by route, which have this list too.
+    std::vector<detail::Takes> streak{};  ///< If it has one callback: by route, which have this list too.
   };
 
   template <class Events>

@@ -11,7 +11,7 @@
 
 namespace tracebraid {
 
-struct LivePass::Parts {
+struct LivePass::Impl {
   /// A place at which a pass can take up the stream.
   struct Start {
     Time time = earliest;
@@ -125,8 +125,8 @@ struct LivePass::Parts {
 };
 
 LivePass::LivePass(LiveSource& source, const Registry& registry, MakePass make_pass, LiveOptions options)
-    : parts_{std::make_unique<Parts>(Parts{&source, &registry, std::move(make_pass), std::move(options)})} {
-  const LiveOptions& given = parts_->options;
+    : impl_{std::make_unique<Impl>(Impl{&source, &registry, std::move(make_pass), std::move(options)})} {
+  const LiveOptions& given = impl_->options;
   constexpr std::chrono::hours longest{24 * 365};
   if (given.every && (*given.every < std::chrono::microseconds{1} || *given.every > longest))
     throw UsageError{"an interval must be from 1 us to a year long"};
@@ -136,7 +136,7 @@ LivePass::LivePass(LiveSource& source, const Registry& registry, MakePass make_p
 LivePass::~LivePass() = default;
 
 std::optional<Results> LivePass::next() {
-  Parts& own = *parts_;
+  Impl& own = *impl_;
   if (own.is_finished) return std::nullopt;
   while (!own.can_answer()) own.wait();
   Pass pass = own.make_pass(own.progress.traces);
@@ -158,14 +158,14 @@ std::optional<Results> LivePass::next() {
   return results;
 }
 
-TimeRange LivePass::range() const { return parts_->range; }
+TimeRange LivePass::range() const { return impl_->range; }
 
-const TraceSet& LivePass::traces() const { return parts_->progress.traces; }
+const TraceSet& LivePass::traces() const { return impl_->progress.traces; }
 
 Results LivePass::look_again(const Registry& registry, Pass pass) const {
-  if (!parts_->has_begun) return run(traces(), registry, pass);
+  if (!impl_->has_begun) return run(traces(), registry, pass);
   LiveStep step;
-  return parts_->run_interval(registry, std::move(pass), step);
+  return impl_->run_interval(registry, std::move(pass), step);
 }
 
 }  // namespace tracebraid

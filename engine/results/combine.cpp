@@ -163,12 +163,12 @@ void Combiner::add_table(Table table, std::uint64_t runs) {
   }
   if (is_empty_) {
     std::vector<Row> rows = std::exchange(table.rows, {});
-    Part& part = parts_[table.name];
+    Part& part = impl_[table.name];
     part.table = std::move(table);
     part.add(std::move(rows));
     return;
   }
-  Part& part = parts_.at(table.name);
+  Part& part = impl_.at(table.name);
   const std::vector<ColumnInfo> columns = common_columns(part.table, table);
   for (const Table* side : {&part.table, &table}) {
     for (const ColumnInfo& column : side->columns) {
@@ -205,14 +205,14 @@ void Combiner::add(Results results) {
   for (Table& table : results.tables) {
     table.keep != 0 ? name_trace(table, results.traces) : drop_local_columns(table);
     if (table.columns.empty()) continue;
-    if (is_empty_ || parts_.contains(table.name)) {
+    if (is_empty_ || impl_.contains(table.name)) {
       added.insert(table.name);
       add_table(std::move(table), results.runs);
     } else {
       notes_.insert(left_out(table.name));
     }
   }
-  std::erase_if(parts_, [&](const auto& entry) {
+  std::erase_if(impl_, [&](const auto& entry) {
     if (!added.contains(entry.first)) notes_.insert(left_out(entry.first));
     return !added.contains(entry.first);
   });
@@ -231,9 +231,9 @@ void Combiner::add_interval(Results results) {
     if (table.keep == 0) drop_local_columns(table);
     if (table.columns.empty() || !table.needs.empty()) continue;
     const std::string name = table.name;
-    is_empty_ = !parts_.contains(name);
+    is_empty_ = !impl_.contains(name);
     add_table(std::move(table), 1);
-    Part& part = parts_.at(name);
+    Part& part = impl_.at(name);
     if (part.by_key.size() <= most_rows) continue;
     Table all = part.whole();
     all.sort();
@@ -257,7 +257,7 @@ Results Combiner::finish() const {
   sort_unique(results.gaps, [](const Gap& gap) {
     return std::tie(gap.file, gap.offset_bytes, gap.begin, gap.end, gap.cpu, gap.cause);
   });
-  for (const auto& [name, part] : parts_) {
+  for (const auto& [name, part] : impl_) {
     if (part.table.columns.empty()) continue;
     Table& table = results.tables.emplace_back(part.whole());
     if (!table.needs.empty()) table.unfilled_runs = 0;

@@ -36,7 +36,7 @@ std::int64_t cpu_or_none(std::optional<unsigned> cpu) { return cpu ? std::int64_
 
 }  // namespace
 
-struct Levels::Parts {
+struct Levels::Impl {
   /// A gauge, with the value that it has now.
   struct Held {
     Gauge gauge;
@@ -118,14 +118,14 @@ struct Levels::Parts {
 };
 
 Levels::Levels(Setup& setup, const std::vector<Gauge::Kind>& kinds, std::function<void(const Level&)> on_level)
-    : parts_{std::make_unique<Parts>(Parts{setup.traces(),
-                                           setup.range(),
-                                           !setup.pass().selection.empty(),
-                                           {setup.traces(), kinds},
-                                           std::move(on_level)})} {
-  const levels::SettingReader& reader = parts_->reader;
+    : impl_{std::make_unique<Impl>(Impl{setup.traces(),
+                                        setup.range(),
+                                        !setup.pass().selection.empty(),
+                                        {setup.traces(), kinds},
+                                        std::move(on_level)})} {
+  const levels::SettingReader& reader = impl_->reader;
   if (reader.types().empty()) return;
-  const OrderedRecords<Note> notes{setup, [parts = parts_.get()](const Note& note) { parts->take(note); }};
+  const OrderedRecords<Note> notes{setup, [impl = impl_.get()](const Note& note) { impl->take(note); }};
   setup.subscribe(reader.types()).unfiltered().call([&reader, notes](const Event& event) {
     const auto setting = reader.read(event);
     if (!setting) return;
@@ -147,20 +147,20 @@ Levels::Levels(Setup& setup, const std::vector<Gauge::Kind>& kinds, std::functio
 
 Levels::~Levels() = default;
 
-bool Levels::takes(const Event& event) const { return parts_->reader.read(event).has_value(); }
+bool Levels::takes(const Event& event) const { return impl_->reader.read(event).has_value(); }
 
-bool Levels::may_take(const EventType& type) const { return parts_->reader.reads(type); }
+bool Levels::may_take(const EventType& type) const { return impl_->reader.reads(type); }
 
 void Levels::finish(Results& results) {
-  if (parts_->held.empty()) return;
+  if (impl_->held.empty()) return;
   std::map<std::string_view, Time> ends;
-  for (const Trace& trace : parts_->traces.traces()) {
+  for (const Trace& trace : impl_->traces.traces()) {
     Time& end = ends.try_emplace(trace.host, earliest).first->second;
-    if (const auto span = parts_->traces.span(trace)) end = std::max(end, span->end);
+    if (const auto span = impl_->traces.span(trace)) end = std::max(end, span->end);
   }
-  for (Parts::Held& one : parts_->held)
-    parts_->end(one, std::min(ends[one.gauge.trace->host], results.stopped_at.value_or(latest)), false);
-  if (!parts_->has_gaps) return;
+  for (Impl::Held& one : impl_->held)
+    impl_->end(one, std::min(ends[one.gauge.trace->host], results.stopped_at.value_or(latest)), false);
+  if (!impl_->has_gaps) return;
   results.is_partial = true;
   results.notes.emplace_back(
       "A frequency, an idle state or a counter is unknown from a gap on the CPU that set it until it is set again, and "
@@ -168,7 +168,7 @@ void Levels::finish(Results& results) {
 }
 
 bool Levels::has(Gauge::Kind kind) const {
-  return std::ranges::any_of(parts_->held, [kind](const Parts::Held& one) { return one.gauge.kind == kind; });
+  return std::ranges::any_of(impl_->held, [kind](const Impl::Held& one) { return one.gauge.kind == kind; });
 }
 
 }  // namespace tracebraid

@@ -41,7 +41,7 @@ using OpenSpansByPath = std::map<std::filesystem::path, OpenSpans>;
 
 }  // namespace
 
-struct SpanPairing::Parts {
+struct SpanPairing::Impl {
   TraceSet traces;
   Time begin;
   std::function<void(const Span&)> on_span;
@@ -207,47 +207,46 @@ SpanEvents SpanEvents::from_options(const Setup& setup) {
 }
 
 SpanPairing::SpanPairing(Setup& setup, const SpanEvents& events, std::function<void(const Span&)> on_span)
-    : parts_{std::make_unique<Parts>(Parts{setup.traces(), setup.range().begin, std::move(on_span)})} {
-  parts_->makes_periods = !events.from.empty() && events.to.empty();
-  parts_->has_events = spans::write_marks(setup, events, std::bind_front(&Parts::add, parts_.get()));
-  if (!parts_->has_events) return;
-  parts_->by_trace.resize(setup.traces().traces().size());
+    : impl_{std::make_unique<Impl>(Impl{setup.traces(), setup.range().begin, std::move(on_span)})} {
+  impl_->makes_periods = !events.from.empty() && events.to.empty();
+  impl_->has_events = spans::write_marks(setup, events, std::bind_front(&Impl::add, impl_.get()));
+  if (!impl_->has_events) return;
+  impl_->by_trace.resize(setup.traces().traces().size());
   const auto& state = setup.require<kernel::State>(kernel::Follow::threads);
   for (const Trace& trace : setup.traces().traces()) {
     const kernel::Machine* const machine = state.machine_of(trace);
-    parts_->kernels.push_back(machine != nullptr && machine->trace != &trace ? machine->trace : nullptr);
+    impl_->kernels.push_back(machine != nullptr && machine->trace != &trace ? machine->trace : nullptr);
   }
   const LiveInterval* const live = setup.live_interval();
   if (live == nullptr) return;
-  parts_->goes_on = live->goes_on;
-  const auto give = [this, kept_since = live->kept_since] { return parts_->hand_over(kept_since); };
-  if (const auto earlier = setup.hand_over<OpenSpansByPath>(give)) parts_->take_over(*earlier, state);
+  impl_->goes_on = live->goes_on;
+  const auto give = [this, kept_since = live->kept_since] { return impl_->hand_over(kept_since); };
+  if (const auto earlier = setup.hand_over<OpenSpansByPath>(give)) impl_->take_over(*earlier, state);
 }
 
 SpanPairing::~SpanPairing() = default;
 
 bool SpanPairing::finds_own(const TraceSet& traces) { return spans::has_own_marks(traces); }
 
-bool SpanPairing::has_events() const { return parts_->has_events; }
+bool SpanPairing::has_events() const { return impl_->has_events; }
 
 std::vector<std::string> SpanPairing::notes() const {
   const auto counted = [](std::uint64_t count, std::string_view thing) {
     return fmt::format("{} {}{}", format_count(count), thing, count == 1 ? "" : "s");
   };
-  std::uint64_t unfinished = parts_->unfinished;
-  for (const OpenSpans& open : parts_->by_trace) unfinished += parts_->goes_on ? 0 : open.count;
+  std::uint64_t unfinished = impl_->unfinished;
+  for (const OpenSpans& open : impl_->by_trace) unfinished += impl_->goes_on ? 0 : open.count;
   std::vector<std::string> notes;
   // Each thread's last period never ends.
-  if (unfinished != 0 && !parts_->makes_periods)
+  if (unfinished != 0 && !impl_->makes_periods)
     notes.push_back(fmt::format("The figures leave out {} that did not end.", counted(unfinished, "span")));
-  if (parts_->touching_losses != 0)
-    notes.push_back(
-        fmt::format("The figures leave out {} near lost events.", counted(parts_->touching_losses, "span")));
-  if (parts_->without_thread != 0) {
+  if (impl_->touching_losses != 0)
+    notes.push_back(fmt::format("The figures leave out {} near lost events.", counted(impl_->touching_losses, "span")));
+  if (impl_->without_thread != 0) {
     notes.push_back(
         fmt::format("{} of spans could not be paired, for lack of a thread. Record the vtid context or the kernel's "
                     "switches, or give --key.",
-                    counted(parts_->without_thread, "event")));
+                    counted(impl_->without_thread, "event")));
   }
   return notes;
 }

@@ -136,9 +136,9 @@ SwitchedThread KernelEvents::previous_thread(const Running& running, Time time, 
 void KernelEvents::add_exported(const ParsedEvent& event, const Origin& origin, std::string_view values, Time time,
                                 Cpu& cpu) {
   const bool is_switch = event.shape == built_in::sched_switch;
-  // This switch is made up. The stay began with some other event, which showed the thread.
-  char* const place = origin.role == Origin::Role::first_stay ? cpu.record.stream->add_first(time, event.shape, values)
-                                                              : cpu.record.stream->add(time, event.shape, values);
+  // This switch is made up. The slice began with some other event, which showed the thread.
+  char* const place = origin.role == Origin::Role::first_slice ? cpu.record.stream->add_first(time, event.shape, values)
+                                                               : cpu.record.stream->add(time, event.shape, values);
   // Switches are written later than the other events, so only they tell how far the record is whole.
   if (is_switch && time > cpu.greatest_at_loss) cpu.record.reach(time);
 

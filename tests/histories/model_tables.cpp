@@ -69,28 +69,28 @@ std::vector<Fact> worst(const Model& model, Kind kind) {
 }
 
 /// The slices of each CPU on whose queue a thread waited, cut to that time. The first queue counts from the beginning.
-std::vector<Fact> stays_during(const Model& model, const Fact& wait) {
+std::vector<Fact> slices_during(const Model& model, const Fact& wait) {
   std::vector<Queueing> queues = model.queues.at({wait.thread, wait.end});
   const auto repeats = std::ranges::unique(queues, {}, &Queueing::cpu);
   queues.erase(repeats.begin(), repeats.end());
   if (queues.empty()) queues.push_back({wait.begin, wait.cpu});
-  std::vector<Fact> stays;
+  std::vector<Fact> slices;
   for (std::size_t index = 0; index < queues.size(); ++index) {
     const Nanoseconds begin = index == 0 ? wait.begin : std::max(wait.begin, queues[index].time);
     const Nanoseconds end = index + 1 < queues.size() ? queues[index + 1].time : wait.end;
     for (const Fact& fact : model.facts) {
-      const Fact stay{fact.kind, std::max(fact.begin, begin), std::min(fact.end, end), fact.thread};
-      if (fact.kind == Kind::slice && fact.cpu == queues[index].cpu && stay.begin < stay.end) stays.push_back(stay);
+      const Fact one{fact.kind, std::max(fact.begin, begin), std::min(fact.end, end), fact.thread};
+      if (fact.kind == Kind::slice && fact.cpu == queues[index].cpu && one.begin < one.end) slices.push_back(one);
     }
   }
-  return stays;
+  return slices;
 }
 
 Rows blamed(const Model& model, Kind kind) {
   Rows rows;
   for (const Fact& wait : worst(model, kind)) {
     std::map<Who, Nanoseconds> held;
-    for (const Fact& stay : stays_during(model, wait)) held[stay.thread] += length_of(stay);
+    for (const Fact& one : slices_during(model, wait)) held[one.thread] += length_of(one);
     const auto main =
         std::ranges::find_if(held, [&wait](const auto& one) { return 2 * one.second >= length_of(wait); });
     rows.push_back(fmt::format("{} {} {} {} {}", label_of(model, wait.thread), wait.cpu, wait.begin, length_of(wait),
@@ -102,9 +102,9 @@ Rows blamed(const Model& model, Kind kind) {
 Rows holders(const Model& model) {
   Rows rows;
   for (const Fact& wait : worst(model, Kind::wait)) {
-    for (const Fact& stay : stays_during(model, wait))
+    for (const Fact& one : slices_during(model, wait))
       rows.push_back(
-          fmt::format("{} {} {} {} {}", wait.thread.tid, wait.begin, stay.begin, length_of(stay), stay.thread.tid));
+          fmt::format("{} {} {} {} {}", wait.thread.tid, wait.begin, one.begin, length_of(one), one.thread.tid));
   }
   return rows;
 }

@@ -45,7 +45,7 @@ void Switches::add(const CpuSlice& slice) {
   const bool follows_hole = !is_first && last.slice.end < slice.begin;
   // A loss ends a slice in an unknown status, and reads back as a gap. Any other hole would read back as idleness.
   Origin::Role role = follows_hole && marks_holes ? Origin::Role::after_hole : Origin::Role::none;
-  if (is_first || (follows_hole && last.slice.status == kernel::Status::unknown)) role = Origin::Role::first_stay;
+  if (is_first || (follows_hole && last.slice.status == kernel::Status::unknown)) role = Origin::Role::first_slice;
   if (follows_hole && last.slice.tid != 0) {
     write(last, last.slice.end, idle);
     last = idle;

@@ -34,14 +34,14 @@ constexpr std::array case_kinds{
 struct Lane {
   std::string name;
   std::int64_t total = 0;
-  std::vector<std::array<std::int64_t, 2>> stays{};
+  std::vector<std::array<std::int64_t, 2>> slices{};
 
-  /// Stays must come in order. Those that lie closer than `resolution` are drawn as one.
+  /// Slices must come in order. Those that lie closer than `resolution` are drawn as one.
   void add(std::int64_t begin, std::int64_t end, std::int64_t resolution) {
     if (end <= begin) return;
     total += end - begin;
-    if (stays.empty() || begin - stays.back()[1] > resolution) stays.push_back({begin, end});
-    stays.back()[1] = end;
+    if (slices.empty() || begin - slices.back()[1] > resolution) slices.push_back({begin, end});
+    slices.back()[1] = end;
   }
 };
 
@@ -89,8 +89,8 @@ void write_close_up(JsonWriter& json, const CaseKind& kind, const Table& cases, 
   json.member("priority", text_in(cases, row, "prio"));
   json.key("lanes").begin_array();
   for (const Lane& lane : lanes_of(holders, own, begin, length)) {
-    json.begin_object().member("name", lane.name).member("total", lane.total).key("stays").begin_array();
-    for (const auto& stay : lane.stays) json.array(stay);
+    json.begin_object().member("name", lane.name).member("total", lane.total).key("slices").begin_array();
+    for (const auto& one : lane.slices) json.array(one);
     json.end_array().end_object();
   }
   json.end_array();

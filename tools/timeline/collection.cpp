@@ -20,21 +20,21 @@ std::int32_t id_of(std::int64_t number) {
 }
 Owner cpu_of(const kernel::Machine& machine, unsigned cpu) { return {machine.trace->index, id_of(cpu)}; }
 
-/// One worker's way into a part of the collection. It hands its boxes over in batches, so the lock is seldom taken,
+/// One worker's way into one kind of lane. It hands its boxes over in batches, so the lock is seldom taken,
 /// and the collection's budget holds for any number of workers.
 class LaneWriter {
  public:
   LaneWriter() = default;
   LaneWriter(Collection& collection, LaneKind kind)
       : collection_{&collection},
-        part_{collection.parts[kind] ? &*collection.parts[kind] : nullptr},
+        of_kind_{collection.kinds[kind] ? &*collection.kinds[kind] : nullptr},
         owners_{collection.owners != nullptr ? &collection.owners->of(kind) : nullptr},
         range_{collection.range},
-        at_least_{part_ != nullptr ? part_->at_least : Time{}},
-        shorter_than_{part_ != nullptr ? part_->shorter_than : Time{}},
-        batch_{part_ != nullptr ? part_->lanes.resolution() : Time{}} {}
+        at_least_{of_kind_ != nullptr ? of_kind_->at_least : Time{}},
+        shorter_than_{of_kind_ != nullptr ? of_kind_->shorter_than : Time{}},
+        batch_{of_kind_ != nullptr ? of_kind_->lanes.resolution() : Time{}} {}
 
-  [[nodiscard]] bool is_wanted() const { return part_ != nullptr; }
+  [[nodiscard]] bool is_wanted() const { return of_kind_ != nullptr; }
   [[nodiscard]] bool wants(Owner owner) const {
     return is_wanted() && (owners_ == nullptr || owners_->contains(owner));
   }
@@ -76,10 +76,10 @@ class LaneWriter {
   Time hand_over() const {  // NOLINT(modernize-use-nodiscard)
     if (!is_wanted()) return {};
     const std::scoped_lock lock{collection_->mutex};
-    part_->lacks_short_boxes |= has_skipped_;
-    part_->lanes.merge(batch_);
-    part_->lanes.trim(part_->budget);
-    return part_->lanes.resolution();
+    of_kind_->lacks_short_boxes |= has_skipped_;
+    of_kind_->lanes.merge(batch_);
+    of_kind_->lanes.trim(of_kind_->budget);
+    return of_kind_->lanes.resolution();
   }
 
   /// The sum of all workers is in the collection.
@@ -87,7 +87,7 @@ class LaneWriter {
 
   void finish() const {
     hand_over();
-    if (is_wanted()) part_->lanes.fit(part_->budget);
+    if (is_wanted()) of_kind_->lanes.fit(of_kind_->budget);
   }
 
  private:
@@ -97,7 +97,7 @@ class LaneWriter {
   }
 
   Collection* collection_ = nullptr;
-  Collection::Part* part_ = nullptr;
+  Collection::OfKind* of_kind_ = nullptr;
   const absl::flat_hash_set<Owner>* owners_ = nullptr;
   TimeRange range_;
   Time at_least_{}, shorter_than_{};
@@ -279,8 +279,8 @@ void add_to_pass(Registry& registry, Pass& pass, const std::string& name, const 
 void Collection::collect_during(Registry& registry, Pass& pass, const SpanEvents& spans) {
   add_to_pass<SchedulingLanes>(registry, pass, "timeline_scheduling", this);
   add_to_pass<KernelWorkLanes>(registry, pass, "timeline_kernel_work", this);
-  if (parts[LaneKind::spans]) add_to_pass<SpanLanes>(registry, pass, "timeline_spans", this, spans);
-  if (parts[LaneKind::events]) add_to_pass<EventLanes>(registry, pass, "timeline_events", this);
+  if (kinds[LaneKind::spans]) add_to_pass<SpanLanes>(registry, pass, "timeline_spans", this, spans);
+  if (kinds[LaneKind::events]) add_to_pass<EventLanes>(registry, pass, "timeline_events", this);
 }
 
 std::vector<std::uint32_t> hosts_of(const TraceSet& traces) {

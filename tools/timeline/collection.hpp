@@ -53,7 +53,7 @@ struct Owners {
 
 /// What one pass should collect, and then what it has collected. It must outlive the pass.
 struct Collection {
-  struct Part {
+  struct OfKind {
     Lanes lanes;
     Budget budget;
     Time at_least{};             ///< Shorter boxes are left out.
@@ -70,11 +70,11 @@ struct Collection {
 
   /// Makes the pass fill this in. Its spans are those of `spans`.
   void collect_during(Registry& registry, Pass& pass, const SpanEvents& spans);
-  [[nodiscard]] bool is_complete(LaneKind kind) const { return parts[kind] && !parts[kind]->lacks_short_boxes; }
+  [[nodiscard]] bool is_complete(LaneKind kind) const { return kinds[kind] && !kinds[kind]->lacks_short_boxes; }
 
-  TimeRange range;                     ///< Boxes that do not touch it are left out.
-  PerKind<std::optional<Part>> parts;  ///< Nothing for a kind that is not wanted.
-  const Owners* owners = nullptr;      ///< Null for all, up to `most_threads`.
+  TimeRange range;                       ///< Boxes that do not touch it are left out.
+  PerKind<std::optional<OfKind>> kinds;  ///< Nothing for a kind that is not wanted.
+  const Owners* owners = nullptr;        ///< Null for all, up to `most_threads`.
   std::size_t most_threads = SIZE_MAX;
 
   std::vector<SeenThread> threads;

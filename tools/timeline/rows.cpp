@@ -13,8 +13,8 @@ unsigned bit_of(LaneKind kind) { return 1U << static_cast<unsigned>(kind); }
 std::map<Owner, TimelineRow> rows_of_lanes(const Collection& summary, bool of_cpus) {
   std::map<Owner, TimelineRow> rows;
   for (const LaneKind kind : lane_kinds) {
-    if (is_of_cpu(kind) != of_cpus || !summary.parts[kind]) continue;
-    const Lanes& lanes = summary.parts[kind]->lanes;
+    if (is_of_cpu(kind) != of_cpus || !summary.kinds[kind]) continue;
+    const Lanes& lanes = summary.kinds[kind]->lanes;
     for (const LaneKey& key : lanes.keys()) {
       TimelineRow& row = rows.try_emplace(key.first, TimelineRow{of_cpus, key.first}).first->second;
       row.kinds |= bit_of(kind);

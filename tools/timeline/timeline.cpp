@@ -12,15 +12,15 @@ constexpr Budget summary_budget{150'000, 4};
 
 /// A report must stay quick, so of a large trace it takes only what says who ran. Of calls and interrupts it needs just
 /// the long ones, whose ends a replay would not see.
-PerKind<std::optional<Collection::Part>> parts_of_summary(Timeline::Purpose purpose, TimeRange range, bool is_small) {
+PerKind<std::optional<Collection::OfKind>> kinds_of_summary(Timeline::Purpose purpose, TimeRange range, bool is_small) {
   const bool is_sparing = purpose == Timeline::Purpose::embedding && !is_small;
   const Time resolution = is_small ? Time{} : resolution_for(range, is_sparing ? 1U << 9 : 1U << 15);
-  PerKind<std::optional<Collection::Part>> parts;
-  for (const LaneKind kind : lane_kinds) parts[kind] = {Lanes{resolution}, summary_budget};
-  if (!is_sparing) return parts;
-  parts[LaneKind::calls]->at_least = parts[LaneKind::interrupts]->at_least = resolution;
-  parts[LaneKind::events].reset();
-  return parts;
+  PerKind<std::optional<Collection::OfKind>> kinds;
+  for (const LaneKind kind : lane_kinds) kinds[kind] = {Lanes{resolution}, summary_budget};
+  if (!is_sparing) return kinds;
+  kinds[LaneKind::calls]->at_least = kinds[LaneKind::interrupts]->at_least = resolution;
+  kinds[LaneKind::events].reset();
+  return kinds;
 }
 
 void for_each_box(const Lanes& lanes, const absl::flat_hash_set<Owner>& owners, TimeRange range, const auto& action) {
@@ -37,7 +37,7 @@ void for_each_box(const Lanes& lanes, const absl::flat_hash_set<Owner>& owners, 
 /// Each wanted box must end in it. A span must also begin in it, since no checkpoint knows of spans.
 TimeRange range_to_replay(const Collection& wanted, TimeRange whole) {
   const auto margin = [&wanted](LaneKind kind) {
-    return wanted.parts[kind] && kind != LaneKind::events ? wanted.parts[kind]->shorter_than : Time{};
+    return wanted.kinds[kind] && kind != LaneKind::events ? wanted.kinds[kind]->shorter_than : Time{};
   };
   const Time longest = margin(std::ranges::max(lane_kinds, {}, margin));
   const auto [begin, end] = wanted.range;
@@ -58,7 +58,7 @@ Timeline::Timeline(const TraceSet& traces, Purpose purpose, Registry& registry, 
   TimeRange& range = summary_.range;
   range.begin = std::max(origin_, pass.begin.value_or(earliest));
   range.end = std::max(range.begin, std::min(traces.end_time(), pass.end.value_or(latest)));
-  summary_.parts = parts_of_summary(purpose, range, bytes_in(traces, range) <= small_trace_bytes);
+  summary_.kinds = kinds_of_summary(purpose, range, bytes_in(traces, range) <= small_trace_bytes);
   summary_.most_threads = purpose == Purpose::serving ? 250'000 : 20'000;
   summary_.collect_during(registry, pass, spans_);
   checkpoints_.record_during(registry, pass, followed_topics);
@@ -77,7 +77,7 @@ Excerpt Timeline::cut(TimeRange range, std::vector<RowId> rows,
   Excerpt excerpt{range, std::move(rows)};
   for (const LaneKind kind : lane_kinds) {
     if (!summary_.is_complete(kind)) continue;
-    const Lanes& all = summary_.parts[kind]->lanes;
+    const Lanes& all = summary_.kinds[kind]->lanes;
     std::size_t boxes = 0;
     for_each_box(all, owners.of(kind), range, [&boxes](const LaneKey& /*key*/, const Box& /*box*/) { ++boxes; });
     Lanes& lanes = excerpt.lanes[kind].emplace(std::max(resolution(boxes), all.resolution()));
@@ -95,23 +95,23 @@ Excerpt Timeline::replay(TimeRange range, std::vector<RowId> rows, Time resoluti
   for (const LaneKind kind : lane_kinds) {
     const std::optional<Lanes>& known = excerpt.lanes[kind];
     if (known && (known->resolution() == resolution || known->is_exact())) continue;
-    const Time short_limit = summary_.parts[kind] ? summary_.parts[kind]->lanes.resolution() : latest;
-    found.parts[kind] = {Lanes{resolution}, summary_budget, Time{}, short_limit};
+    const Time short_limit = summary_.kinds[kind] ? summary_.kinds[kind]->lanes.resolution() : latest;
+    found.kinds[kind] = {Lanes{resolution}, summary_budget, Time{}, short_limit};
   }
-  if (std::ranges::none_of(found.parts.values, [](const auto& part) { return part.has_value(); })) return excerpt;
+  if (std::ranges::none_of(found.kinds.values, [](const auto& one) { return one.has_value(); })) return excerpt;
 
   Registry registry = builtin_hooks();
   Pass pass{.stop = stop};
   found.collect_during(registry, pass, spans_);
   static_cast<void>(run_over(range_to_replay(found, summary_.range), std::move(registry), std::move(pass), true));
   for (const LaneKind kind : lane_kinds) {
-    if (!found.parts[kind]) continue;
+    if (!found.kinds[kind]) continue;
     Lanes long_ones;
     const auto add_if_long = [&](const LaneKey& key, const Box& box) {
-      if (box.longest >= found.parts[kind]->shorter_than) long_ones.add(key, box);
+      if (box.longest >= found.kinds[kind]->shorter_than) long_ones.add(key, box);
     };
-    if (summary_.parts[kind]) for_each_box(summary_.parts[kind]->lanes, owners.of(kind), range, add_if_long);
-    excerpt.lanes[kind].emplace(std::move(found.parts[kind]->lanes)).merge(long_ones);
+    if (summary_.kinds[kind]) for_each_box(summary_.kinds[kind]->lanes, owners.of(kind), range, add_if_long);
+    excerpt.lanes[kind].emplace(std::move(found.kinds[kind]->lanes)).merge(long_ones);
   }
   return excerpt;
 }

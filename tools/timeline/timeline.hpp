@@ -42,7 +42,7 @@ class Timeline {
   [[nodiscard]] const Rows& rows() const { return rows_; }
   [[nodiscard]] TimeRange range() const { return summary_.range; }
   /// Whether the summary is that of a large trace's report: coarse, and without some kinds.
-  [[nodiscard]] bool is_sparing() const { return !summary_.parts[LaneKind::events]; }
+  [[nodiscard]] bool is_sparing() const { return !summary_.kinds[LaneKind::events]; }
   /// On the page, times count from the trace's first event.
   [[nodiscard]] Time origin() const { return origin_; }
 

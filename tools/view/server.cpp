@@ -54,7 +54,7 @@ class Connection;
 
 }  // namespace
 
-struct PrivateServer::Parts {
+struct PrivateServer::Impl {
   void accept();
 
   asio::io_context context{1};
@@ -73,7 +73,7 @@ namespace {
 /// One request and its answer.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(PrivateServer::Parts& server, tcp::socket socket)
+  Connection(PrivateServer::Impl& server, tcp::socket socket)
       : server_{&server}, socket_{std::move(socket)}, deadline_{server.context} {}
 
   void start() {
@@ -144,7 +144,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     asio::async_write(socket_, asio::buffer(response_), [self = shared_from_this()](const ErrorCode&, std::size_t) {});
   }
 
-  PrivateServer::Parts* server_;
+  PrivateServer::Impl* server_;
   tcp::socket socket_;
   asio::steady_timer deadline_;
   std::string request_, response_;
@@ -164,7 +164,7 @@ void make_room(std::list<std::weak_ptr<Connection>>& connections) {
 
 }  // namespace
 
-void PrivateServer::Parts::accept() {
+void PrivateServer::Impl::accept() {
   acceptor.async_accept([this](const ErrorCode& error, tcp::socket socket) {
     if (error) {
       // Such as a lack of descriptors, which trying again at once would not cure.
@@ -179,31 +179,29 @@ void PrivateServer::Parts::accept() {
   });
 }
 
-PrivateServer::PrivateServer(std::uint16_t port) : parts_{std::make_unique<Parts>()} {
+PrivateServer::PrivateServer(std::uint16_t port) : impl_{std::make_unique<Impl>()} {
   try {
-    parts_->acceptor = tcp::acceptor{parts_->context, {asio::ip::address_v4::loopback(), port}};
-    parts_->port = parts_->acceptor.local_endpoint().port();
+    impl_->acceptor = tcp::acceptor{impl_->context, {asio::ip::address_v4::loopback(), port}};
+    impl_->port = impl_->acceptor.local_endpoint().port();
   } catch (const boost::system::system_error& error) {
     throw Error{fmt::format("cannot listen on 127.0.0.1:{}: {}", port, error.code().message())};
   }
   // A browser that we start must not keep the port when we have ended.
-  ::fcntl(parts_->acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
+  ::fcntl(impl_->acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
 }
 
 PrivateServer::~PrivateServer() = default;
 
-std::string PrivateServer::address() const {
-  return fmt::format("http://127.0.0.1:{}{}", parts_->port, parts_->secret);
-}
+std::string PrivateServer::address() const { return fmt::format("http://127.0.0.1:{}{}", impl_->port, impl_->secret); }
 
 std::string PrivateServer::one_time_address() {
-  return fmt::format("http://127.0.0.1:{}{}", parts_->port, parts_->one_time_secret = secret_path());
+  return fmt::format("http://127.0.0.1:{}{}", impl_->port, impl_->one_time_secret = secret_path());
 }
 
 void PrivateServer::run(Handler handler) {
-  parts_->handler = std::move(handler);
-  parts_->accept();
-  parts_->context.run();
+  impl_->handler = std::move(handler);
+  impl_->accept();
+  impl_->context.run();
 }
 
 }  // namespace tracebraid::tools

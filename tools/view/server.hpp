@@ -33,10 +33,10 @@ class PrivateServer {
   /// Serves until the process ends.
   void run(Handler handler);
 
-  struct Parts;
+  struct Impl;
 
  private:
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace tracebraid::tools

@@ -43,7 +43,7 @@ class Combiner {
   void add_table(Table table, std::uint64_t runs);
 
   Results total_;
-  std::map<std::string, Part> parts_;
+  std::map<std::string, Part> impl_;
   std::set<std::string> notes_;
   /// Indexes into `total_.covered`: by recording, and by the time of a run's first and of its last event.
   std::multimap<std::string, std::size_t> by_recording_;

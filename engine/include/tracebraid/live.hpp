@@ -77,8 +77,8 @@ class LivePass {
   [[nodiscard]] Results look_again(const Registry& registry, Pass pass) const;
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace tracebraid

@@ -60,8 +60,8 @@ class Levels {
   [[nodiscard]] bool has(Gauge::Kind kind) const;
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace tracebraid

@@ -60,8 +60,8 @@ class SpanPairing {
   [[nodiscard]] std::vector<std::string> notes() const;
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace tracebraid

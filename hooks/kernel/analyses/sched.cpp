@@ -27,7 +27,7 @@ std::string label_with_priority(const Thread& thread, std::optional<int> priorit
 std::string because(const Blame& blame) {
   if (blame.thread == nullptr) {
     const bool is_shared = std::ranges::any_of(
-        blame.stays, [&](const Blame::Stay& stay) { return stay.thread != blame.stays.front().thread; });
+        blame.slices, [&](const Blame::Held& one) { return one.thread != blame.slices.front().thread; });
     return is_shared ? ", which several threads held in turn." : ".";
   }
   const std::string held = format_duration(blame.held);
@@ -176,7 +176,7 @@ class Scheduling {
     table.order_by({since, "waiter_tid", "begin_ns"}).prominence(Prominence::data);
     for (std::size_t index = 0; index < blames.size(); ++index) {
       const Wait& wait = delays.worst.cases()[index];
-      for (const auto& [holder, begin, end] : blames[index].stays)
+      for (const auto& [holder, begin, end] : blames[index].slices)
         table.add(wait.thread->machine->host, wait.thread->tid, wait.begin, begin, end - begin, holder->tid,
                   holder->comm);
     }

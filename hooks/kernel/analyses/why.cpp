@@ -135,7 +135,7 @@ class Why {
   /// Those that the filter selects, and that lived in the range. Throws `UsageError` if there is none.
   [[nodiscard]] std::vector<const Thread*> selected_threads(const Totals& totals) const {
     std::map<std::uint32_t, const Thread*> by_index;
-    for (const auto& [thread, stays] : totals.ran.entries()) by_index[thread->index] = thread;
+    for (const auto& [thread, slices] : totals.ran.entries()) by_index[thread->index] = thread;
     std::vector<std::string> others;
     const bool is_number = asked_for_.find_first_not_of("0123456789") == std::string::npos;
     for (const Machine* machine : state_->machines()) {

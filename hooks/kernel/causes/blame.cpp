@@ -64,7 +64,7 @@ class Witness {
   }
 
   Queued queued;
-  std::vector<Blame::Stay> stays;
+  std::vector<Blame::Held> slices;
   Holders holders;
 
  private:
@@ -77,10 +77,10 @@ class Witness {
     const Thread* const thread =
         slice.thread->tid == 0 ? &idle_thread() : state_->thread_at(*machine_, slice.thread->tid, slice.begin);
     if (thread == nullptr) return;
-    const Blame::Stay& stay =
-        stays.emplace_back(Blame::Stay{thread, std::max(slice.begin, queued.begin), std::min(slice.end, queued.end)});
+    const Blame::Held& one =
+        slices.emplace_back(Blame::Held{thread, std::max(slice.begin, queued.begin), std::min(slice.end, queued.end)});
     Holder& holder = holders[thread];
-    holder.held += stay.end - stay.begin;
+    holder.held += one.end - one.begin;
     if (open_slice_ != slice.begin) open_.clear();
     for (const auto& [activity, time] : open_) add_share(holder.shares, activity, time);
     open_.clear();
@@ -105,7 +105,7 @@ bool conclude(const Wait& wait, const std::deque<Witness>& witnesses, Blame& bla
   blame.cpu = longest_queue(wait, witnesses);
   Holders holders;
   for (const Witness& witness : witnesses) {
-    blame.stays.insert(blame.stays.end(), witness.stays.begin(), witness.stays.end());
+    blame.slices.insert(blame.slices.end(), witness.slices.begin(), witness.slices.end());
     for (const auto& [thread, holder] : witness.holders) {
       holders[thread].held += holder.held;
       for (const auto& [activity, time] : holder.shares) add_share(holders[thread].shares, activity, time);

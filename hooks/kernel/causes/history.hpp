@@ -40,7 +40,7 @@ inline Timeline holders_of(const Machine& machine, unsigned cpu) {
 /// What the threads did in some time. It keeps nothing of a replay's own, so it outlasts the replay.
 class History {
  public:
-  /// A thread's status, an interrupt that took its time, or a thread's stay on a CPU.
+  /// A thread's status, an interrupt that took its time, or a thread's slice on a CPU.
   struct Record {
     Time begin{}, end{};
     StepActivity activity = StepActivity::unknown;

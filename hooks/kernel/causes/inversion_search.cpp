@@ -54,7 +54,7 @@ class InversionMeter {
     });
     state.on_slice(setup, [this](const Slice& slice) {
       if (!matters(slice.end)) return;
-      keep(cpus_[{slice.thread->machine, slice.cpu}].stays,
+      keep(cpus_[{slice.thread->machine, slice.cpu}].slices,
            {slice.begin, slice.end, slice.thread, slice.thread->priority});
     });
     state.on_status(setup, [this](const StatusPeriod& period) {
@@ -81,7 +81,7 @@ class InversionMeter {
     unsigned cpu;
   };
   struct OfCpu {
-    std::deque<Held> stays;
+    std::deque<Held> slices;
     Time last_switch = earliest;
   };
 
@@ -108,21 +108,21 @@ class InversionMeter {
     Inversion found{lasting(wakeup.thread), sleep, lasting(wakeup.waker), nullptr, {}, wakeup.futex != 0};
     for (const Queued& wait : ending_after(queued_[wakeup.waker], sleep.begin)) {
       const Time begin = std::max(wait.begin, sleep.begin);
-      const auto add = [&](const Held& stay) {
-        const Time time = std::min(stay.end, wait.end) - std::max(stay.begin, begin);
-        if (time <= Time{} || stay.thread->tid == 0 || stay.priority <= wakeup.thread->priority) return;
-        if (const Time total = held[stay.thread] += time; total > found.blame_time) {
-          found.blame = lasting(stay.thread);
+      const auto add = [&](const Held& one) {
+        const Time time = std::min(one.end, wait.end) - std::max(one.begin, begin);
+        if (time <= Time{} || one.thread->tid == 0 || one.priority <= wakeup.thread->priority) return;
+        if (const Time total = held[one.thread] += time; total > found.blame_time) {
+          found.blame = lasting(one.thread);
           found.blame_time = total;
         }
       };
       const OfCpu& cpu = cpus_[{&machine, wait.cpu}];
-      for (const Held& stay : ending_after(cpu.stays, begin)) {
-        if (stay.begin >= wait.end) break;
-        add(stay);
+      for (const Held& one : ending_after(cpu.slices, begin)) {
+        if (one.begin >= wait.end) break;
+        add(one);
       }
       // If the owner was moved to another CPU, whoever kept it from this one may be running still.
-      const Time open_since = std::max(cpu.last_switch, cpu.stays.empty() ? earliest : cpu.stays.back().end);
+      const Time open_since = std::max(cpu.last_switch, cpu.slices.empty() ? earliest : cpu.slices.back().end);
       if (const Thread* const holder = state.running(machine, wait.cpu))
         add({open_since, sleep.end, holder, holder->priority});
     }

@@ -85,13 +85,13 @@ bool PathWalker::add_wait(Piece part, const History::Record& wait) {
     part.begin = part.end;
   };
   if (const auto cpu = wait.detail.cpu) {
-    const auto stays = history_->after(holders_of(*part.thread->machine, *cpu), part.begin);
+    const auto slices = history_->after(holders_of(*part.thread->machine, *cpu), part.begin);
     // A thread that was moved may run before the holder of its first CPU leaves that.
-    if (pending_ == Pending::records && (stays.empty() || stays.back().end < end)) return false;
-    for (const History::Record& stay : stays) {
-      if (stay.begin >= end) break;
-      add_until(stay.begin, nullptr, {});
-      add_until(stay.end, threads_->of(history_->member(stay.other)->thread), stay.priority);
+    if (pending_ == Pending::records && (slices.empty() || slices.back().end < end)) return false;
+    for (const History::Record& one : slices) {
+      if (one.begin >= end) break;
+      add_until(one.begin, nullptr, {});
+      add_until(one.end, threads_->of(history_->member(one.other)->thread), one.priority);
     }
   }
   add_until(end, nullptr, {});

@@ -33,9 +33,10 @@ void fill(Syscall& call, const Thread& thread, const Name& name, TimeRange times
 
 }  // namespace
 
-void Calls::end_run() {
-  if (run_size_ != 0)
-    reporter_->tell_run(reporter_->syscalls, std::span<const AlikeCalls>{run_}.first(std::exchange(run_size_, 0)));
+void Calls::end_burst() {
+  if (burst_size_ != 0)
+    reporter_->tell_burst(reporter_->syscalls,
+                          std::span<const AlikeCalls>{burst_}.first(std::exchange(burst_size_, 0)));
 }
 
 void Calls::set_topics(Follow topics) {
@@ -43,12 +44,12 @@ void Calls::set_topics(Follow topics) {
   follows_arguments_ = includes(topics, Follow::arguments);
 }
 
-void Calls::add_to_run() {
-  const Syscall& call = run_[run_size_++].first;
+void Calls::add_to_burst() {
+  const Syscall& call = burst_[burst_size_++].first;
   if (!reporter_->syscalls.with_event.empty())
     reporter_->syscalls.with_event.tell(reporter_->event, *reporter_->event, call);
   // The thread's next call overwrites its arguments.
-  if (follows_arguments_ || run_size_ == run_.size()) end_run();
+  if (follows_arguments_ || burst_size_ == burst_.size()) end_burst();
 }
 
 Task* Calls::caller_on(const Site& site, Time time) {
@@ -135,8 +136,8 @@ void Calls::leave(const Site& site, const LocalEvent& event) {
     if (!is_its_exit || !is_whole(site, event.time)) {
       reporter_->count(Anomaly::dropped_pair, cpu.machine, event.time);
     } else if (!reporter_->syscalls.empty() && reporter_->selects(thread, cpu, event.row.is_selected)) {
-      run_[run_size_].later_times = {};
-      Syscall& whole = run_[run_size_].first;
+      burst_[burst_size_].later_times = {};
+      Syscall& whole = burst_[burst_size_].first;
       fill(whole, *thread, *call.name, {call.begin, event.time}, result, has_result, cpu);
       whole.source = call.source;
       whole.destination = call.destination;
@@ -146,7 +147,7 @@ void Calls::leave(const Site& site, const LocalEvent& event) {
       const bool was_woken =
           call.has_left_cpu && task->last_woken_at >= call.begin && task->waker.cause == WakeCause::thread;
       whole.waker = was_woken ? threads_->registry.or_null(task->waker.thread) : nullptr;
-      add_to_run();
+      add_to_burst();
     }
   }
   task->call.name = nullptr;
@@ -185,7 +186,7 @@ std::size_t Calls::report_alike(const Site& site, const LocalEvent& entry, std::
   const SyscallName& name = *row.call->names[static_cast<std::size_t>(task->is_32_bit)];
   const bool uses_file = follows_files_ && (name.effect == Effect::read || name.effect == Effect::write);
   const Name* const file = uses_file ? files_->name_of(*task, values[0]) : nullptr;
-  AlikeCalls& calls = run_[run_size_];
+  AlikeCalls& calls = burst_[burst_size_];
   fill(calls.first, thread, name, {times[0], times[1]}, values[1], row.has_value, cpu);
   calls.first.source = name.effect == Effect::read ? file : nullptr;
   calls.first.destination = name.effect == Effect::write ? file : nullptr;
@@ -196,7 +197,7 @@ std::size_t Calls::report_alike(const Site& site, const LocalEvent& entry, std::
   calls.later_times = times.subspan(2);
   calls.later_values = values + 2;
   if (follows_arguments_) read_arguments(entry, name, task->call.arguments);
-  add_to_run();
+  add_to_burst();
   return times.size();
 }
 

@@ -16,18 +16,18 @@ class Calls {
   void leave(const Site& site, const LocalEvent& event);
   void trap(const Site& site, const LocalEvent& event);
 
-  /// Adds whole calls of one row to the run, from `entry` on, and returns how many events it has taken. It does what
+  /// Adds whole calls of one row to the burst, from `entry` on, and returns how many events it has taken. It does what
   /// `enter` and `leave` would, but takes none unless the CPU's thread is simply running in user mode.
   std::size_t report_alike(const Site& site, const LocalEvent& entry, std::span<const Time> times,
                            const std::int32_t* values);
-  /// Hands the calls that have ended to the listeners that take runs. Call it before the CPU's thread can change.
-  void end_run();
+  /// Hands the calls that have ended to the listeners that take bursts. Call it before the CPU's thread can change.
+  void end_burst();
   /// All that such calls leave behind in the state.
   static void pass_over(const Site& site, Time end);
 
  private:
-  /// Takes in the place after the run's last, which has just been filled.
-  void add_to_run();
+  /// Takes in the place after the burst's last, which has just been filled.
+  void add_to_burst();
   /// The thread of a call's event, or null if the event counts for nothing.
   Task* caller_on(const Site& site, Time time);
   /// Corrects the thread's numbering of calls, where an exit shows that. Returns the exit's name.
@@ -42,8 +42,8 @@ class Calls {
   Reporter* reporter_;
   bool follows_files_ = false;
   bool follows_arguments_ = false;
-  std::array<AlikeCalls, 32> run_;  ///< Few enough to stay in the nearest cache.
-  std::size_t run_size_ = 0;
+  std::array<AlikeCalls, 32> burst_;  ///< Few enough to stay in the nearest cache.
+  std::size_t burst_size_ = 0;
 };
 
 }  // namespace tracebraid::kernel

@@ -56,7 +56,7 @@ void Follower::replay(std::vector<State::Replay> replays) {
   run_replays(traces_, *shared_->checkpoints, std::move(replays), *pass_);
 }
 
-/// Local rows can wait to be followed in runs, unless some hook could tell.
+/// Local rows can wait to be followed in bursts, unless some hook could tell.
 std::string Follower::why_order_is_needed(const Setup& setup) const {
   if (!resume_.needs_order) return {};
   if (serves_ordered_hooks(setup)) return "the hooks that need the state run in order";
@@ -155,9 +155,9 @@ void Follower::advance(std::span<const Event> events, std::span<const Event> kep
   own.set_reporting(false);
   save_checkpoint_before(events);
   const bool skips_local_events = own.is_in_order() && kept.size() != events.size();
-  if (skips_local_events) own.begin_runs();
+  if (skips_local_events) own.begin_bursts();
   for (const Event& event : kept) own.follow(event, place_of(event), std::bind_front(&Follower::rows_of, this));
-  if (skips_local_events) own.end_runs_after(events.back());
+  if (skips_local_events) own.end_bursts_after(events.back());
   own.set_reporting(true);
 }
 

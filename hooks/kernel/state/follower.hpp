@@ -31,7 +31,7 @@ class Follower final : public StateHook {
   void listen(Setup& setup, Audience<Fact>& audience, FactListener<Fact> listener, Follow needed) {
     if (listener.with_event) return listen(setup, audience.with_event, std::move(listener.with_event), needed);
     topics_ = topics_ | needed;
-    audience.with_runs.add(setup, std::move(listener.with_run));
+    audience.with_bursts.add(setup, std::move(listener.with_burst));
   }
 
   /// A filter requires the state just in case another hook does, so nothing is looked up before it is needed.
@@ -56,7 +56,7 @@ class Follower final : public StateHook {
   Tallies tallies{};
   /// By tracefile: the current thread of its CPU, as of some count of `Threads::changes`.
   std::vector<std::pair<std::uint64_t, const Thread*>> running{};
-  bool knows_local_rows = false;  ///< None of those that come before the latest event waits in a run.
+  bool knows_local_rows = false;  ///< None of those that come before the latest event waits in a burst.
 
  private:
   /// What the instances of a pass share. Each is made when the first of them needs it.
@@ -92,7 +92,7 @@ class Follower final : public StateHook {
   Follow topics_ = Follow::nothing;
   std::set<std::string> hooks_on_local_rows_;  ///< They listen for calls or interrupts, or follow what those change.
   std::set<std::string> hooks_that_may_ask_;   ///< They have a listener from which the state can be asked.
-  std::string why_in_order_;                   ///< Empty if local rows are followed in runs.
+  std::string why_in_order_;                   ///< Empty if local rows are followed in bursts.
   bool merges_local_events_ = false;
   std::unique_ptr<Tracker> tracker_;
   CheckpointSchedule schedule_{};

@@ -198,7 +198,7 @@ struct KernelState {
 /// The machines and CPUs, of which nothing is known yet.
 KernelState initial_state(const Bindings& bindings);
 
-/// What the local rows of one run share, looked up once.
+/// What the local rows of one burst share, looked up once.
 struct Site {
   Site(KernelState& state, Cpu& place)
       : cpu{place},

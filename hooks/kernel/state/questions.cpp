@@ -24,7 +24,7 @@ const Thread* running_on(Tracker& tracker, std::uint32_t cpu) {
 
 inline Tracker& State::asked() const {
   Tracker& own = tracker();
-  if (own.reporter.is_in_run)
+  if (own.reporter.is_in_burst)
     throw Error{
         "a listener that takes only the fact cannot ask the state; take (const Event&, const Fact&) to do that"};
   return own;

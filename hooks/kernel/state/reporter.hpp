@@ -35,9 +35,9 @@ struct Tallies {
 template <class Fact>
 struct Audience {
   Listeners<Event, Fact> with_event;
-  Listeners<typename FactListener<Fact>::Run> with_runs;
+  Listeners<typename FactListener<Fact>::Burst> with_bursts;
 
-  [[nodiscard]] bool empty() const { return with_event.empty() && with_runs.empty(); }
+  [[nodiscard]] bool empty() const { return with_event.empty() && with_bursts.empty(); }
 };
 
 /// Hands the rules' facts to the listeners, as far as the pass's filter selects them.
@@ -45,7 +45,8 @@ class Reporter {
  public:
   Reporter(Tallies& shared_out, TimeRange pass_range) : tallies{&shared_out}, range{pass_range} {}
 
-  /// `is_event_selected` is the verdict on the event that completes the fact. That is `event`, unless it was in a run.
+  /// `is_event_selected` is the verdict on the event that completes the fact. That is `event`, unless it was in a
+  /// burst.
   [[nodiscard]] bool selects(const Thread* subject, const Cpu& cpu, bool is_event_selected) const {
     if (!is_event_selected) return false;
     if (filter.is_on_threads_alone) return selects_on(cpu.is_real ? std::optional{cpu.number} : std::nullopt, subject);
@@ -64,14 +65,14 @@ class Reporter {
   template <class Fact>
   void tell(const Audience<Fact>& audience, const Fact& fact) {
     if (!audience.with_event.empty()) audience.with_event.tell(event, *event, fact);
-    tell_run(audience, std::span{&fact, 1});
+    tell_burst(audience, std::span{&fact, 1});
   }
   template <class Fact>
-  void tell_run(const Audience<Fact>& audience, typename FactListener<Fact>::Run run) {
-    if (audience.with_runs.empty()) return;
-    is_in_run = true;
-    audience.with_runs.tell(nullptr, run);
-    is_in_run = false;
+  void tell_burst(const Audience<Fact>& audience, typename FactListener<Fact>::Burst burst) {
+    if (audience.with_bursts.empty()) return;
+    is_in_burst = true;
+    audience.with_bursts.tell(nullptr, burst);
+    is_in_burst = false;
   }
 
   void count(Anomaly anomaly, std::uint32_t machine, Time time) const {
@@ -94,7 +95,7 @@ class Reporter {
   TimeRange range;
   const Event* event = nullptr;  ///< The merged one that is being followed.
   bool is_on = true;             ///< False while the state only advances.
-  bool is_in_run = false;        ///< A listener that takes only facts is running.
+  bool is_in_burst = false;      ///< A listener that takes only facts is running.
 };
 
 }  // namespace tracebraid::kernel

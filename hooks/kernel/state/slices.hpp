@@ -5,7 +5,7 @@
 
 namespace tracebraid::kernel {
 
-/// Cuts each CPU's time into slices, one for each stay of a thread, and those into activities.
+/// Cuts each CPU's time into slices, one for each thread that it runs, and those into activities.
 class Slices {
  public:
   Slices(KernelState& state, Threads& threads, Statuses& statuses, Reporter& reporter)

@@ -12,11 +12,11 @@ struct Tracker::RowFollower {
   Tracker& tracker;
   Cpu& cpu;
   const Rows& rows;
-  Runs::Moment now;
+  Bursts::Moment now;
   bool has_settled = false;
 
   void settle() {
-    tracker.runs_.settle(now);
+    tracker.bursts_.settle(now);
     has_settled = true;
   }
   [[nodiscard]] Task& task(Id tid) const { return tracker.threads.task(cpu, tid, now.time); }
@@ -93,7 +93,7 @@ Tracker::Tracker(std::shared_ptr<Bindings> bindings, TimeRange range, Tallies& t
       requests_{state, threads.registry, reporter},
       lives_{state, threads, statuses_, slices_, files},
       scheduler_{state, threads, statuses_, slices_, interrupts_, reporter},
-      runs_{state, calls_, interrupts_, reporter, *bindings_},
+      bursts_{state, calls_, interrupts_, reporter, *bindings_},
       resumed_at_{resume_from != nullptr ? resume_from->time : Time::min()} {
   tallies.machines.resize(state.machines.size());
   if (resume_from == nullptr) return;
@@ -143,7 +143,7 @@ void Tracker::prepare(Follow topics, bool needs_order, bool shows_arguments) {
   lives_.set_topics(topics);
   // Only the merge can tell the order of one CPU's rows if they lie in several channels.
   const bool has_local_rows = includes(topics, Follow::syscalls) || includes(topics, Follow::interrupts);
-  runs_.set_in_order(has_local_rows && (needs_order || has_several_channels()));
+  bursts_.set_in_order(has_local_rows && (needs_order || has_several_channels()));
 
   const auto set_heard = [this](Scanner::Role role, bool has_listeners) {
     is_heard_[static_cast<std::size_t>(role)] = has_listeners || !reporter.activities.empty();
@@ -167,8 +167,8 @@ void Tracker::set_reporting(bool is_on) {
   reporter.is_on = is_on;
 }
 
-void Tracker::follow_shared(const Event& event, Runs::Cursor& cursor, const Rows& rows) {
-  const Runs::Moment now{event.time(), cursor.rank};
+void Tracker::follow_shared(const Event& event, Bursts::Cursor& cursor, const Rows& rows) {
+  const Bursts::Moment now{event.time(), cursor.rank};
   const Bindings::Source& source = bindings_->sources[cursor.rank];
   const SharedRow& row = rows.shared[cursor.next_shared];
   // Another core may have written the rows.
@@ -176,12 +176,12 @@ void Tracker::follow_shared(const Event& event, Runs::Cursor& cursor, const Rows
   __builtin_prefetch(reinterpret_cast<const char*>(&row + 8) + 64);
   reporter.event = &event;
   if (cursor.rows == nullptr) {
-    runs_.open(cursor, rows);
+    bursts_.open(cursor, rows);
     local_events += rows.locals.empty() ? 0 : rows.locals.back().end;
     reporter.tallies->seen_facts |= rows.seen_facts;
     reporter.tallies->machines[source.machine->index].shows_interrupts |= rows.shows_interrupts;
   }
-  runs_.reach_shared_row(cursor, now);
+  bursts_.reach_shared_row(cursor, now);
   if (source.cpu == none)
     cursor.cpu =
         cpu_numbered(source.machine->index, row.has_cpu ? std::optional<unsigned>{row.cpu} : std::nullopt).place;
@@ -206,8 +206,8 @@ void Tracker::follow_shared(const Event& event, Runs::Cursor& cursor, const Rows
   // As `std::visit`, but with a switch, in which the rules can be inlined.
   const auto follow_row = [&](auto kind) { follower(*std::get_if<kind>(&row.what)); };
   if (counts) boost::mp11::mp_with_index<std::variant_size_v<decltype(row.what)>>(row.what.index(), follow_row);
-  runs_.pass_shared_row(cursor, counts);
-  if (follower.has_settled) runs_.reconsider();
+  bursts_.pass_shared_row(cursor, counts);
+  if (follower.has_settled) bursts_.reconsider();
 }
 
 /// What any shared row says of its CPU.
@@ -288,7 +288,7 @@ void Tracker::follow_gap(const Gap& gap) {
   cpu.in_timer = cpu.has_boosted = false;
   MachineState& machine = state.machines[cpu.machine];
   for (Losses* losses : {&cpu.losses, &machine.losses, &machine.blind}) losses->add(gap.begin, gap.end);
-  runs_.reconsider(cpu);
+  bursts_.reconsider(cpu);
 }
 
 /// Where switches may be missing, only the one that ends a slice shows it to be whole. That may lie beyond the pass.

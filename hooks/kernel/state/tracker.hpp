@@ -1,9 +1,9 @@
 #pragma once
 
 #include "hooks/kernel/events/scan.hpp"
+#include "hooks/kernel/state/bursts.hpp"
 #include "hooks/kernel/state/lives.hpp"
 #include "hooks/kernel/state/requests.hpp"
-#include "hooks/kernel/state/runs.hpp"
 #include "hooks/kernel/state/scheduler.hpp"
 
 namespace tracebraid::kernel {
@@ -22,14 +22,14 @@ class Tracker {
   /// Call it once, before the first event. `needs_order` has the events of local rows merged.
   void prepare(Follow topics, bool needs_order, bool shows_arguments);
   [[nodiscard]] const Scanner& scanner() const { return *scanner_; }
-  [[nodiscard]] bool is_in_order() const { return runs_.is_in_order(); }
+  [[nodiscard]] bool is_in_order() const { return bursts_.is_in_order(); }
   [[nodiscard]] bool has_several_channels() const;
   /// Treats all CPUs that the pass does not read as lost.
   void expect_only_one_cpu();
 
   /// For any merged event, with its place in its block. `rows_of` gives that block's rows.
   void follow(const Event& event, std::uint32_t place, const auto& rows_of) {
-    Runs::Cursor& cursor = runs_.cursor_of(event.tracefile_rank());
+    Bursts::Cursor& cursor = bursts_.cursor_of(event.tracefile_rank());
     if (cursor.next_pick == place) return follow_shared(event, cursor, *cursor.rows);
     if (cursor.rows == nullptr) {
       const auto& rows = static_cast<const Rows&>(rows_of(event));
@@ -37,26 +37,26 @@ class Tracker {
       return;
     }
     const Scanner::Role role = scanner_->role_of(event.type_index());
-    if (!runs_.is_in_order() || role < Scanner::Role::call_entry) return;
-    if (cursor.is_eager && is_repeated(event, state.cpus[cursor.cpu])) return runs_.skip_local_event(cursor);
+    if (!bursts_.is_in_order() || role < Scanner::Role::call_entry) return;
+    if (cursor.is_eager && is_repeated(event, state.cpus[cursor.cpu])) return bursts_.skip_local_event(cursor);
     reporter.event = &event;
-    runs_.pass_local_event(cursor, reporter.is_on && is_heard_[static_cast<std::size_t>(role)]);
+    bursts_.pass_local_event(cursor, reporter.is_on && is_heard_[static_cast<std::size_t>(role)]);
   }
   /// In the stream's order: follows the events that wait, so that all of the state can be asked about.
   void catch_up() {
-    if (runs_.is_in_order()) runs_.settle({});
+    if (bursts_.is_in_order()) bursts_.settle({});
   }
   /// The next events are followed without a word to anyone, or again with.
   void set_reporting(bool is_on);
   /// In the stream's order: the next events will lack those that have no shared row.
-  void begin_runs() { runs_.set_in_order(false); }
+  void begin_bursts() { bursts_.set_in_order(false); }
   /// Follows the rows of those, up to an event, and expects all events again.
-  void end_runs_after(const Event& last) {
-    runs_.settle({last.time(), last.tracefile_rank() + 1});
-    runs_.set_in_order(true);
+  void end_bursts_after(const Event& last) {
+    bursts_.settle({last.time(), last.tracefile_rank() + 1});
+    bursts_.set_in_order(true);
   }
   /// Follows all that the next event, at `time`, would leave waiting. Every worker must do so at the same events.
-  void settle(Time time) { runs_.settle({time, 0}); }
+  void settle(Time time) { bursts_.settle({time, 0}); }
   void follow_gap(const Gap& gap);
   void follow_end(Time time);
 
@@ -74,7 +74,7 @@ class Tracker {
  private:
   struct RowFollower;
 
-  void follow_shared(const Event& event, Runs::Cursor& cursor, const Rows& rows);
+  void follow_shared(const Event& event, Bursts::Cursor& cursor, const Rows& rows);
   Cpu& cpu_numbered(std::uint32_t machine, std::optional<unsigned> number);
   bool is_repeated(const Event& event, Cpu& cpu) const;
   void name_thread(Cpu& cpu, const SharedRow& row, Time time);
@@ -89,7 +89,7 @@ class Tracker {
   Requests requests_;
   Lives lives_;
   Scheduler scheduler_;
-  Runs runs_;
+  Bursts bursts_;
   std::optional<Scanner> scanner_;
   Time resumed_at_;
   /// By role: an event may complete a fact that someone listens to. The others can wait, also in the stream's order.

@@ -9,9 +9,9 @@ function showHolders(parent, wait, name) {
   const bars = [{ from: 0, until: wait.length, row: 0, kind: "runnable", text: barKinds.runnable.label }];
   for (const lane of wait.lanes) {
     const kind = kindOf(lane);
-    // Stays that lie close are drawn as one, so only the lane's sum is exact.
-    const text = describeBar(kind, "", wait.subject) + (lane.stays.length > 1 ? ", in all" : "");
-    for (const [from, until] of lane.stays) bars.push({ from, until, row: lanes.length, kind, text, time: lane.total });
+    // Slices that lie close are drawn as one, so only the lane's sum is exact.
+    const text = describeBar(kind, "", wait.subject) + (lane.slices.length > 1 ? ", in all" : "");
+    for (const [from, until] of lane.slices) bars.push({ from, until, row: lanes.length, kind, text, time: lane.total });
     lanes.push({ name: lane.name || "unknown", figure: `for ${duration(lane.total)}` });
   }
   showLanes(parent, wait, `Who ran during ${name}`, { lanes, bars });

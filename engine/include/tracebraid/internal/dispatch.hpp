@@ -28,7 +28,7 @@ enum class Takes : bool { no, yes };
 
 /// Events to give to one callback: the one at `next`, and those after it for as long as `takes` holds for their routes.
 /// Calls in a row are thus inlined in one loop. After it, `next` is the first event not taken, or the one that threw.
-struct Run {
+struct Streak {
   std::size_t next = 0;
   std::size_t end = 0;
   const Takes* takes = nullptr;  ///< Null if it holds for all.
@@ -50,54 +50,54 @@ struct MergedEvents {
 };
 
 template <class F, class Events>
-[[gnu::always_inline]] inline void call_run(F& function, const Events events, Run& run) {
-  std::size_t next = run.next;
-  const std::size_t end = run.end;
-  const Takes* const takes = run.takes;
+[[gnu::always_inline]] inline void call_streak(F& function, const Events events, Streak& streak) {
+  std::size_t next = streak.next;
+  const std::size_t end = streak.end;
+  const Takes* const takes = streak.takes;
   try {
     do {
       function(events[next]);
       ++next;
     } while (next != end && (takes == nullptr || takes[events.route(next)] == Takes::yes));
   } catch (...) {
-    run.next = next;
+    streak.next = next;
     throw;
   }
-  run.next = next;
+  streak.next = next;
 }
 
 // `__restrict` lets the compiler keep a small callback's state in registers.
 template <class F>
-void call_on_merged(void* function, const Event* __restrict events, std::size_t prefetch_below, Run& run) {
-  call_run(*static_cast<F*>(function), MergedEvents{events, prefetch_below}, run);
+void call_on_merged(void* function, const Event* __restrict events, std::size_t prefetch_below, Streak& streak) {
+  call_streak(*static_cast<F*>(function), MergedEvents{events, prefetch_below}, streak);
 }
 
 template <class F>
-void call_on_block(void* function, const BlockView& block, const Record* __restrict records, Run& run) {
-  call_run(*static_cast<F*>(function), BlockEvents{&block, records}, run);
+void call_on_block(void* function, const BlockView& block, const Record* __restrict records, Streak& streak) {
+  call_streak(*static_cast<F*>(function), BlockEvents{&block, records}, streak);
 }
 
 template <class F>
-void call_with_batch(void* function, const BlockView& block, const Record* records, Run& run) {
+void call_with_batch(void* function, const BlockView& block, const Record* records, Streak& streak) {
   const BlockEvents events{&block, records};
-  std::size_t end = run.takes == nullptr ? run.end : run.next + 1;
-  while (end != run.end && run.takes[events.route(end)] == Takes::yes) ++end;
-  (*static_cast<F*>(function))(Batch{events, run.next, end});
-  run.next = end;
+  std::size_t end = streak.takes == nullptr ? streak.end : streak.next + 1;
+  while (end != streak.end && streak.takes[events.route(end)] == Takes::yes) ++end;
+  (*static_cast<F*>(function))(Batch{events, streak.next, end});
+  streak.next = end;
 }
 
 template <class F>
-void call_with_batch_of_one(void* function, const Event* events, std::size_t /*prefetch_below*/, Run& run) {
-  const Place& place = events[run.next].place;
+void call_with_batch_of_one(void* function, const Event* events, std::size_t /*prefetch_below*/, Streak& streak) {
+  const Place& place = events[streak.next].place;
   (*static_cast<F*>(function))(
       Batch{{place.block, place.block->first_record}, place.index, place.index + std::size_t{1}});
-  ++run.next;
+  ++streak.next;
 }
 
 struct Callback {
   std::shared_ptr<void> function;
-  void (*on_merged)(void* function, const Event* events, std::size_t prefetch_below, Run& run) = nullptr;
-  void (*on_block)(void* function, const BlockView& block, const Record* records, Run& run) = nullptr;
+  void (*on_merged)(void* function, const Event* events, std::size_t prefetch_below, Streak& streak) = nullptr;
+  void (*on_block)(void* function, const BlockView& block, const Record* records, Streak& streak) = nullptr;
 };
 
 }  // namespace tracebraid::detail

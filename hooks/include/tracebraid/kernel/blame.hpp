@@ -10,12 +10,12 @@ namespace tracebraid::kernel {
 
 /// Who held the CPUs on whose queues a thread waited.
 struct Blame {
-  struct Stay {
+  struct Held {
     const Thread* thread;
     Time begin{}, end{};
   };
 
-  std::vector<Stay> stays;  ///< Each slice of those CPUs, cut to the time that the thread was queued there.
+  std::vector<Held> slices;  ///< Each slice of those CPUs, cut to the time that the thread was queued there.
   /// Who held the CPU for at least half of the wait, if anyone did, and for how long.
   const Thread* thread = nullptr;
   Time held{};

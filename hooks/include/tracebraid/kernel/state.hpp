@@ -35,35 +35,35 @@ constexpr Follow operator|(Follow one, Follow other) {
 
 /// A function that is told of the facts of one kind. It takes one of these forms:
 ///
-///  - `(const Fact&)` is the usual one. It gets calls and interrupts in runs, each of one thread, so not in the
+///  - `(const Fact&)` is the usual one. It gets calls and interrupts in bursts, each of one thread, so not in the
 ///    stream's order. The fact and its thread are exact. Asking the state from there throws `Error`.
 ///  - `(const AlikeCalls&)` is the same for calls, for a hook that would look up the same things for each of them.
 ///  - `(const Event&, const Fact&)` also gets the event that completed the fact. It comes in the stream's order, and
 ///    may ask the state.
 template <class Fact>
 struct FactListener {
-  using Part = std::conditional_t<std::same_as<Fact, Syscall>, AlikeCalls, Fact>;
-  using Run = std::span<const Part>;
+  using Item = std::conditional_t<std::same_as<Fact, Syscall>, AlikeCalls, Fact>;
+  using Burst = std::span<const Item>;
 
   template <std::invocable<const Event&, const Fact&> F>
   FactListener(F function) : with_event{std::move(function)} {}
 
   template <class F>
     requires(!std::invocable<F, const Event&, const Fact&> &&
-             (std::invocable<F, const Fact&> || std::invocable<F, const Part&>))
+             (std::invocable<F, const Fact&> || std::invocable<F, const Item&>))
   FactListener(F function)
-      : with_run{[function = std::move(function)](Run run) mutable {
-          for (const Part& part : run) {
-            if constexpr (std::same_as<Part, AlikeCalls> && std::invocable<F, const Fact&>) {
-              part.for_each(function);
+      : with_burst{[function = std::move(function)](Burst burst) mutable {
+          for (const Item& item : burst) {
+            if constexpr (std::same_as<Item, AlikeCalls> && std::invocable<F, const Fact&>) {
+              item.for_each(function);
             } else {
-              function(part);
+              function(item);
             }
           }
         }} {}
 
   std::function<void(const Event&, const Fact&)> with_event;
-  std::function<void(const Run&)> with_run;
+  std::function<void(const Burst&)> with_burst;
 };
 
 /// What each CPU and thread is doing. Any hook gets it with `setup.require<kernel::State>()`.
@@ -172,7 +172,7 @@ class State {
   explicit State(Follower& follower) : follower_{&follower} {}
 
   [[nodiscard]] Tracker& tracker() const;
-  /// The same, for a question that a listener to runs must not ask.
+  /// The same, for a question that a listener to bursts must not ask.
   [[nodiscard]] Tracker& asked() const;
 
   Follower* follower_;

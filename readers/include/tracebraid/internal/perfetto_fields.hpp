@@ -181,7 +181,7 @@ struct Origin {
     kernel_gap,  ///< A slice. Its arguments are the `Gap::Kind`, and the count of lost events if that is known.
     program_gap,
     derived_span,  ///< A slice that the instants imply.
-    first_stay,    ///< A switch to the first thread that is known on a CPU, or that is known again after a gap.
+    first_slice,   ///< A switch to the first thread that is known on a CPU, or that is known again after a gap.
     after_hole,    ///< A switch that ends a time in which the CPU's thread is unknown.
   };
   static constexpr unsigned most_context_fields = 15;

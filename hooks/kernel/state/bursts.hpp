@@ -17,12 +17,12 @@ namespace tracebraid::kernel {
 /// Rows of the last two kinds *cross* CPUs. Each is followed at its place in the stream: after the earlier rows of the
 /// CPUs that it concerns, and before all their later ones.
 ///
-/// When to follow a row depends only on the rows and the state, never on who listens. So all workers cut the runs
+/// When to follow a row depends only on the rows and the state, never on who listens. So all workers cut the bursts
 /// alike, and each fact is reported by exactly one.
 ///
 /// If some hook needs the stream's order, the events of local rows are merged too. A worker that reports then follows
-/// each call that someone listens to as its exit comes. One that advances goes by runs all the same.
-class Runs {
+/// each call that someone listens to as its exit comes. One that advances goes by bursts all the same.
+class Bursts {
  public:
   /// A place in the stream.
   struct Moment {
@@ -53,7 +53,7 @@ class Runs {
     Moment crosses_at{};             ///< Of that event, if it lies before `limit`.
   };
 
-  Runs(KernelState& state, Calls& calls, Interrupts& interrupts, Reporter& reporter, const Bindings& bindings);
+  Bursts(KernelState& state, Calls& calls, Interrupts& interrupts, Reporter& reporter, const Bindings& bindings);
 
   /// Whether the events of local rows are merged.
   void set_in_order(bool is_in_order);
@@ -65,7 +65,7 @@ class Runs {
   void reach_shared_row(Cursor& cursor, Moment now);
   /// Follows the local row of the same event, if it has one and it `counts`, and goes on to the next shared row.
   void pass_shared_row(Cursor& cursor, bool counts);
-  /// For a merged event that has no shared row. It is followed now if it `is_due`, and otherwise in a later run.
+  /// For a merged event that has no shared row. It is followed now if it `is_due`, and otherwise in a later burst.
   void pass_local_event(Cursor& cursor, bool is_due) {
     if (cursor.limit++ == cursor.crossing) return cross(cursor);
     if (is_due || cursor.is_eager) follow_rows(cursor, cursor.limit);

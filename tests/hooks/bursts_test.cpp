@@ -1,4 +1,4 @@
-// One state, however it is held: in runs or in order, whole or in ranges.
+// One state, however it is held: in bursts or in order, whole or in ranges.
 
 #include <tracebraid/kernel/state.hpp>
 #include <tracebraid/losses.hpp>
@@ -19,11 +19,8 @@ Script reads_on_two_cpus() {
 }
 
 /// A mergeable hook that does what a function says.
-class Listening final : public Hook {
- public:
-  Listening(Setup& setup, const std::function<void(Setup&)>& listen) { listen(setup); }
-  void merge(const Listening& /*other*/) {}
-  void finish(Results& /*results*/) override {}
+struct Listening {
+  std::function<void(Setup&)> subscribe;
 };
 
 Results run_mergeable(const TraceSet& traces, const std::function<void(Setup&)>& listen) {
@@ -32,7 +29,7 @@ Results run_mergeable(const TraceSet& traces, const std::function<void(Setup&)>&
   return run(traces, registry, {.hooks = {"listening"}, .threads = 1});
 }
 
-TEST(Runs, GiveEachThreadsCallsInItsOrderWithTheirResults) {
+TEST(Bursts, GiveEachThreadsCallsInItsOrderWithTheirResults) {
   std::map<std::int64_t, std::vector<std::int64_t>> results;
   run_mergeable(reads_on_two_cpus().opened(), [&results](tracebraid::Setup& setup) {
     setup.require<kernel::State>().on_syscall(
@@ -43,7 +40,7 @@ TEST(Runs, GiveEachThreadsCallsInItsOrderWithTheirResults) {
   EXPECT_THAT(results[9], ElementsAre(10, 20, 30));
 }
 
-TEST(Runs, GiveWayToTheStreamsOrderForAListenerThatTakesTheEvent) {
+TEST(Bursts, GiveWayToTheStreamsOrderForAListenerThatTakesTheEvent) {
   std::vector<std::int64_t> results;
   run_mergeable(reads_on_two_cpus().opened(), [&results](tracebraid::Setup& setup) {
     setup.require<kernel::State>().on_syscall(setup, [&results](const Event& /*event*/, const kernel::Syscall& call) {
@@ -54,7 +51,7 @@ TEST(Runs, GiveWayToTheStreamsOrderForAListenerThatTakesTheEvent) {
   EXPECT_THAT(results, ElementsAre(4, 14, 5, 24, 6, 34));
 }
 
-TEST(Runs, RefuseAQuestionThatTheyCannotAnswerExactly) {
+TEST(Bursts, RefuseAQuestionThatTheyCannotAnswerExactly) {
   const auto listen = [](tracebraid::Setup& setup) {
     const auto& state = setup.require<kernel::State>();
     state.on_syscall(setup, [&state](const kernel::Syscall& call) { std::ignore = state.status(*call.thread); });
@@ -63,7 +60,7 @@ TEST(Runs, RefuseAQuestionThatTheyCannotAnswerExactly) {
   EXPECT_THAT(error_of([&] { run_mergeable(reads_on_two_cpus().opened(), listen); }), HasSubstr("Event"));
 }
 
-TEST(Runs, ShowTheCallThatAThreadIsInToAHookThatOnlyAsks) {
+TEST(Bursts, ShowTheCallThatAThreadIsInToAHookThatOnlyAsks) {
   std::vector<std::string> modes;
   run_inline(reads_on_two_cpus().opened(), [&modes](OrderedSetup& setup) {
     const auto& state = setup.require<kernel::State>();

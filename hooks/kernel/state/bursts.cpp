@@ -1,10 +1,10 @@
-#include "hooks/kernel/state/runs.hpp"
+#include "hooks/kernel/state/bursts.hpp"
 
 #include <algorithm>
 
 namespace tracebraid::kernel {
 
-Runs::Runs(KernelState& state, Calls& calls, Interrupts& interrupts, Reporter& reporter, const Bindings& bindings)
+Bursts::Bursts(KernelState& state, Calls& calls, Interrupts& interrupts, Reporter& reporter, const Bindings& bindings)
     : state_{&state}, calls_{&calls}, interrupts_{&interrupts}, reporter_{&reporter} {
   for (const Bindings::Source& source : bindings.sources) {
     cursors_.push_back({nullptr, static_cast<std::uint32_t>(cursors_.size()), source.cpu, source.main,
@@ -12,7 +12,7 @@ Runs::Runs(KernelState& state, Calls& calls, Interrupts& interrupts, Reporter& r
   }
 }
 
-void Runs::set_in_order(bool is_in_order) {
+void Bursts::set_in_order(bool is_in_order) {
   is_in_order_ = is_in_order;
   next_crossing_ = {};
   for (Cursor* cursor : open_)
@@ -20,18 +20,18 @@ void Runs::set_in_order(bool is_in_order) {
   reconsider();
 }
 
-void Runs::open(Cursor& cursor, const Rows& rows) {
+void Bursts::open(Cursor& cursor, const Rows& rows) {
   cursor.rows = &rows;
   open_.push_back(&cursor);
 }
 
-void Runs::reach_shared_row(Cursor& cursor, Moment now) {
+void Bursts::reach_shared_row(Cursor& cursor, Moment now) {
   if (next_crossing_ <= now) follow_crossings(now);
   if (cursor.main != none) follow_before(cursors_[cursor.main], now);
   follow_until(cursor, cursor.rows->shared[cursor.next_shared].locals_before);
 }
 
-void Runs::pass_shared_row(Cursor& cursor, bool counts) {
+void Bursts::pass_shared_row(Cursor& cursor, bool counts) {
   const Rows& rows = *cursor.rows;
   cursor.own = state_->cpus[cursor.cpu].own;
   cursor.own_tid = state_->cpus[cursor.cpu].own_tid;
@@ -53,19 +53,19 @@ void Runs::pass_shared_row(Cursor& cursor, bool counts) {
   find_crossing(cursor);
 }
 
-void Runs::skip_local_event(Cursor& cursor) {
+void Bursts::skip_local_event(Cursor& cursor) {
   cursor.next_local = ++cursor.limit;
   find_crossing(cursor);
 }
 
-bool Runs::is_irregular(const Cursor& cursor) const {
+bool Bursts::is_irregular(const Cursor& cursor) const {
   const Cpu& cpu = state_->cpus[cursor.cpu];
   const Task* const current = state_->current_on(cpu);
   return !cpu.is_real || (cursor.own != none && cursor.own != cpu.current) ||
          (current != nullptr && current->cpus_held > 1);
 }
 
-void Runs::find_crossing(Cursor& cursor) {
+void Bursts::find_crossing(Cursor& cursor) {
   cursor.crossing = none;
   cursor.crosses_at = {};
   if (cursor.is_eager || cursor.rows->locals.empty()) return;
@@ -83,19 +83,19 @@ void Runs::find_crossing(Cursor& cursor) {
   next_crossing_ = std::min(next_crossing_, cursor.crosses_at);
 }
 
-void Runs::reconsider() {
+void Bursts::reconsider() {
   for (Cursor* cursor : open_) {
     if (cursor->cpu != none) find_crossing(*cursor);
   }
 }
 
-void Runs::reconsider(const Cpu& cpu) {
+void Bursts::reconsider(const Cpu& cpu) {
   for (Cursor* cursor : open_) {
     if (cursor->cpu == cpu.place) find_crossing(*cursor);
   }
 }
 
-void Runs::follow_crossings(Moment now) {
+void Bursts::follow_crossings(Moment now) {
   while (true) {
     const auto first = std::ranges::min_element(open_, {}, &Cursor::crosses_at);
     next_crossing_ = first != open_.end() ? (*first)->crosses_at : Moment{};
@@ -104,7 +104,7 @@ void Runs::follow_crossings(Moment now) {
   }
 }
 
-void Runs::cross(Cursor& cursor) {
+void Bursts::cross(Cursor& cursor) {
   const Moment now{cursor.rows->times[cursor.crossing], cursor.rank};
   const Cpu& cpu = state_->cpus[cursor.cpu];
   const auto table_on = [this](const Cpu& one) {
@@ -120,12 +120,12 @@ void Runs::cross(Cursor& cursor) {
   find_crossing(cursor);
 }
 
-void Runs::settle(Moment now) {
+void Bursts::settle(Moment now) {
   if (!is_in_order_ && next_crossing_ <= now) follow_crossings(now);
   for (Cursor* cursor : open_) follow_before(*cursor, now);
 }
 
-void Runs::follow_before(Cursor& cursor, Moment now) {
+void Bursts::follow_before(Cursor& cursor, Moment now) {
   if (is_in_order_ || cursor.next_local == cursor.limit) return follow_until(cursor, cursor.limit);
   if (now.time < cursor.none_before) return;
   const Time* const times = cursor.rows->times.data();
@@ -136,7 +136,7 @@ void Runs::follow_before(Cursor& cursor, Moment now) {
 }
 
 // All rules of local events are inlined here, which keeps the site in registers.
-[[gnu::flatten]] void Runs::follow_rows(Cursor& cursor, std::uint32_t end) {
+[[gnu::flatten]] void Bursts::follow_rows(Cursor& cursor, std::uint32_t end) {
   const Rows& rows = *cursor.rows;
   const Time* const times = rows.times.data();
   const std::int32_t* const values = rows.values.data();
@@ -160,11 +160,11 @@ void Runs::follow_before(Cursor& cursor, Moment now) {
     next += static_cast<std::uint32_t>(std::max<std::size_t>(count, 1));
   }
   cursor.row = static_cast<std::uint32_t>(row - rows.locals.data());
-  calls_->end_run();
+  calls_->end_burst();
 }
 
-std::size_t Runs::follow_pairs(const Site& site, const LocalEvent& entry, std::span<const Time> times,
-                               const std::int32_t* values) {
+std::size_t Bursts::follow_pairs(const Site& site, const LocalEvent& entry, std::span<const Time> times,
+                                 const std::int32_t* values) {
   const bool is_heard = reporter_->is_on && times.back() >= reporter_->range.begin;
   if (entry.row.kind == LocalRow::Kind::calls) {
     if (is_heard) return calls_->report_alike(site, entry, times, values);
@@ -177,7 +177,7 @@ std::size_t Runs::follow_pairs(const Site& site, const LocalEvent& entry, std::s
   return times.size();
 }
 
-void Runs::follow_event(const Site& site, const LocalEvent& event, bool is_entry) {
+void Bursts::follow_event(const Site& site, const LocalEvent& event, bool is_entry) {
   using enum LocalRow::Kind;
   LocalRow::Kind kind = event.row.kind;
   if (kind == calls) kind = is_entry ? call_entry : call_exit;
