@@ -6,6 +6,7 @@
 
 #include "readers/common/pipe.hpp"
 #include "readers/live/sources.hpp"
+#include "readers/relay/relay_source.hpp"
 
 namespace tracebraid {
 namespace {
@@ -45,7 +46,7 @@ bool is_live_source(const std::string& source) {
 std::unique_ptr<LiveSource> open_live(const std::string& source, const OpenOptions& options) {
   if (!is_relay_address(source) && !is_pipe(source)) return std::make_unique<RecordedSource>(open({source}, options));
   if (!options.shifts.empty()) throw UsageError{"the clock of a live source cannot be moved"};
-  return is_relay_address(source) ? live::open_relay(source) : live::open_pipe(source, options);
+  return is_relay_address(source) ? relay::open_session(source) : live::open_pipe(source, options);
 }
 
 }  // namespace tracebraid

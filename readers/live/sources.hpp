@@ -5,7 +5,6 @@
 namespace tracebraid::live {
 
 std::unique_ptr<LiveSource> open_pipe(const std::filesystem::path& path, const OpenOptions& options);
-std::unique_ptr<LiveSource> open_relay(const std::string& address);
 
 /// What a source gives that has all its events at once.
 LiveSource::Progress whole_recording(TraceSet traces, const LiveOptions& options);

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "readers/relay/connection.hpp"
+
 /// The viewer's side of LTTng's live protocol, version 2.4. The viewer asks, and the relay answers at once.
 namespace tracebraid::relay {
 
@@ -39,13 +41,10 @@ struct Index {
   bool has_new_metadata = false;
 };
 
-/// One connection. Each call throws `Error` if the relay does not answer, or answers what it may not.
+/// Each call throws `Error` if the relay does not answer, or answers what it may not.
 class Client {
  public:
-  Client(const std::string& host, const std::string& port);
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
-  ~Client();
+  explicit Client(std::unique_ptr<Connection> connection);
 
   std::vector<Session> sessions();
   /// From the session's beginning. Nothing if it has ended meanwhile.
@@ -59,7 +58,6 @@ class Client {
   std::string packet(std::uint64_t stream, const Index& index);
 
  private:
-  struct Connection;
   std::unique_ptr<Connection> connection_;
 };
 

@@ -1,3 +1,5 @@
+#include "readers/relay/relay_source.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -14,11 +16,6 @@
 namespace tracebraid::relay {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// The relay never tells by itself that there is more.
-constexpr auto poll_period = 20ms;
-constexpr auto session_poll_period = 500ms;
 constexpr std::uint64_t most_bytes_at_once = 32 * limits::mebibyte;
 
 struct Address {
@@ -55,8 +52,11 @@ std::string file_name_of(const StreamInfo& stream) {
 /// is fetched in the order of time, and an idle session costs few requests.
 class RelaySource final : public LiveSource {
  public:
-  explicit RelaySource(std::string text)
-      : text_{std::move(text)}, address_{parse_address(text_)}, client_{address_.relay, address_.port} {
+  RelaySource(std::string text, const Connect& connect, Periods periods)
+      : text_{std::move(text)},
+        address_{parse_address(text_)},
+        client_{connect(address_.relay, address_.port)},
+        periods_{periods} {
     const std::vector<Session> sessions = client_.sessions();
     attach(sessions);
     if (!known_sessions_.empty()) return;
@@ -71,7 +71,7 @@ class RelaySource final : public LiveSource {
   Progress wait(const Request& request) override {
     drop_old_packets(request);
     try {
-      while (!request.stop.stop_requested() && !poll(request)) std::this_thread::sleep_for(poll_period);
+      while (!request.stop.stop_requested() && !poll(request)) std::this_thread::sleep_for(periods_.packets);
       has_ended_ |= request.stop.stop_requested();
       return progress(request, {});
     } catch (const Error& error) {
@@ -145,7 +145,7 @@ class RelaySource final : public LiveSource {
   /// Returns whether there are any.
   bool find_new_streams() {
     const std::size_t earlier = streams_.size();
-    if (!open_sessions_.empty() && std::chrono::steady_clock::now() - last_listing_ > session_poll_period)
+    if (!open_sessions_.empty() && std::chrono::steady_clock::now() - last_listing_ > periods_.sessions)
       attach(client_.sessions());
     for (const std::uint64_t session : std::set{open_sessions_}) {
       const auto streams = client_.new_streams(session);
@@ -261,6 +261,7 @@ class RelaySource final : public LiveSource {
   std::string text_;
   Address address_;
   Client client_;
+  Periods periods_;
   TemporaryFolder folder_;
 
   std::set<std::uint64_t> known_sessions_, open_sessions_;
@@ -275,14 +276,15 @@ class RelaySource final : public LiveSource {
 };
 
 }  // namespace
-}  // namespace tracebraid::relay
 
-std::unique_ptr<tracebraid::LiveSource> tracebraid::live::open_relay(const std::string& address) {
+std::unique_ptr<LiveSource> open_session(const std::string& address, const Connect& connect, Periods periods) {
   try {
-    return std::make_unique<relay::RelaySource>(address);
+    return std::make_unique<RelaySource>(address, connect, periods);
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {
     throw FileError{address, error.what()};
   }
 }
+
+}  // namespace tracebraid::relay
