@@ -50,7 +50,7 @@ class CallTree {
     for (std::size_t place = 0; place < order.size(); ++place) {
       std::vector<std::uint32_t>& siblings = children[order[place]];
       std::ranges::sort(siblings, {}, [this](std::uint32_t index) { return codes_[frames_[index].code]; });
-      order.insert(order.end(), siblings.begin(), siblings.end());
+      for (const std::uint32_t sibling : siblings) order.push_back(sibling);
       parents.resize(order.size(), static_cast<std::int64_t>(place));
     }
     json.key("parents").array(parents);

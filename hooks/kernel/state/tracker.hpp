@@ -41,6 +41,7 @@ class Tracker {
     if (cursor.is_eager && is_repeated(event, state.cpus[cursor.cpu])) return bursts_.skip_local_event(cursor);
     reporter.event = &event;
     bursts_.pass_local_event(cursor, reporter.is_on && is_heard_[static_cast<std::size_t>(role)]);
+    reporter.event = nullptr;
   }
   /// In the stream's order: follows the events that wait, so that all of the state can be asked about.
   void catch_up() {
