@@ -100,6 +100,31 @@ class Plugins(CommandTest):
         errors = self.error("stats", SAMPLE, "--plugin", "mine.so", status=-11)
         self.assertIn('hook "mine" of the plugin mine.so crashed', errors)
 
+    def test_a_hook_that_would_lose_a_workers_share_does_not_compile(self):
+        def errors(totals="int", members="", callback="++totals;", qualifier="const"):
+            (self.scratch / "hook.cpp").write_text(
+                f"""#include <tracebraid/registry.hpp>
+                using namespace tracebraid;
+                struct WithReal {{ int count; double mean; }};
+                struct Mine {{
+                  using Totals = {totals};
+                  {members}
+                  void subscribe(Setup& setup, Totals& totals) {qualifier} {{
+                    setup.subscribe("*").call([&](const Event&) {{ {callback} }});
+                  }}
+                  void finish(const Totals&, Results&) const {{}}
+                }};
+                TRACEBRAID_PLUGIN(registry) {{ registry.add_mergeable<Mine>("mine", "Mine"); }}"""
+            )
+            command = ["c++", "-std=c++20", "-fsyntax-only", "-I", BUILD / "include", "hook.cpp"]
+            return subprocess.run(command, cwd=self.scratch, capture_output=True, text=True, check=False).stderr
+
+        self.assertEqual(errors(), "")
+        self.assertIn("read-only", errors(members="int forgotten = 0;", callback="++forgotten;"))
+        self.assertIn("discards qualifiers", errors(members="int forgotten = 0;", callback="++forgotten;", qualifier=""))
+        self.assertIn("must take a const Setup&", errors(members="explicit Mine(Setup&) {}"))
+        self.assertIn("a sum of reals depends on its order", errors(totals="WithReal", callback=""))
+
     def test_a_wrong_row_gives_a_short_error(self):
         (self.scratch / "wrong.cpp").write_text(
             """#include <tracebraid/results.hpp>
