@@ -5,7 +5,7 @@ if(NOT TARGET Tracebraid::tracebraid)
   find_package(Tracebraid REQUIRED)
 endif()
 
-foreach(plugin writers request_sizes requests)
+foreach(plugin writers request_sizes requests before_wait)
   add_library(${plugin} MODULE ${plugin}.cpp)
   target_link_libraries(${plugin} PRIVATE Tracebraid::tracebraid)
   set_target_properties(${plugin} PROPERTIES PREFIX "")
