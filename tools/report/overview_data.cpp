@@ -97,7 +97,7 @@ void write_load(JsonWriter& json, const Results& results, std::span<const Time> 
   json.end_array();
 }
 
-std::string short_name(const std::string& name) {
+std::string cut_name(const std::string& name) {
   constexpr std::size_t most_name_bytes = 120;
   return name.size() <= most_name_bytes ? name : name.substr(0, most_name_bytes) + "…";
 }
@@ -117,7 +117,7 @@ void write_ranking(JsonWriter& json, std::string_view name, const Table* table, 
   }
   json.key(name).begin_object().member("most", most_per_interval).key("owners").begin_array();
   for (const std::size_t row : first_rows) {
-    json.begin_array().value(short_name(text_in(*table, row, "name")));
+    json.begin_array().value(cut_name(text_in(*table, row, "name")));
     json.value(text_in(*table, row, "host")).value(text_in(*table, row, "tid")).end_array();
   }
   json.end_array().key("intervals").begin_array();
@@ -138,7 +138,7 @@ void write_levels(JsonWriter& json, std::string_view key, std::string_view kind,
     if (index >= count || text_in(table, row, "kind") != kind) continue;
     Series& series = all[integer_in(table.at(row, "series"))];
     if (series.means.empty())
-      series = {short_name(text_in(table, row, "name")), std::vector<std::optional<double>>(count)};
+      series = {cut_name(text_in(table, row, "name")), std::vector<std::optional<double>>(count)};
     // Four digits are more than can be seen.
     series.means[index] = std::strtod(fmt::format("{:.4g}", as_number(table.at(row, "mean"))).c_str(), nullptr);
   }
@@ -200,7 +200,7 @@ void write_waits(JsonWriter& json, const Table* table, std::size_t count, Time o
   for (std::size_t row = 0; table != nullptr && row < table->rows.size(); ++row) {
     const std::int64_t index = integer_in(table->at(row, "interval"));
     if (std::cmp_greater_equal(index, count)) continue;
-    json.begin_object().member("interval", index).member("subject", short_name(thread_in(*table, row)));
+    json.begin_object().member("interval", index).member("subject", cut_name(thread_in(*table, row)));
     json.member("host", text_in(*table, row, "host")).member("tid", text_in(*table, row, "tid"));
     json.member("begin", integer_in(table->at(row, "begin_ns")) - origin.count());
     json.member("length", integer_in(table->at(row, "wait_ns"))).end_object();
