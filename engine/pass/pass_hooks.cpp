@@ -28,7 +28,7 @@ std::vector<const HookEntry*> hooks_to_run(const Registry& registry, const Pass&
   const auto selector = std::ranges::find_if(registry.entries(), &HookEntry::applies_selection);
   if (selector == registry.entries().end())
     throw UsageError{"the pass has a filter, but its registry has no hook to apply it; start from builtin_hooks()"};
-  hooks.push_back(&*selector);
+  if (std::ranges::find(hooks, &*selector) == hooks.end()) hooks.push_back(&*selector);
   return hooks;
 }
 

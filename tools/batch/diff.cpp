@@ -24,6 +24,20 @@ bool is_saved(const std::string& path) {
   return path.ends_with(".json") || trimmed(read_file(path, 64), " \t\r\n\xEF\xBB\xBF").starts_with('{');
 }
 
+void repeat_settings(const Results& saved, Pass& pass) {
+  for (const auto& [name, value] : saved.settings) {
+    if (name == "hooks") {
+      pass.hooks = split(value, " ");
+    } else if (name == "filter.expression") {
+      add_filter(pass, value);
+    } else if (name == "filter.events") {
+      add_filter(pass, "", {value});
+    } else if (name.find('.') != std::string::npos) {
+      pass.options.emplace(name, value);
+    }
+  }
+}
+
 /// A trace is read as the results beside it were made, unless the options say otherwise.
 Results read_trace(const std::string& path, const DiffOptions& options, const Results* other) {
   const Hooks hooks = load_hooks(options.plugins);
@@ -36,12 +50,8 @@ Results read_trace(const std::string& path, const DiffOptions& options, const Re
     names.emplace_back("span-causes");
   Pass pass = make_pass(options, traces, std::move(names));
   if (other != nullptr && options.hooks.empty() && !options.has_grouping() &&
-      selecting_words(options).size() == (options.limit ? 1U : 0U)) {
-    for (const auto& [name, value] : other->settings) {
-      if (name == "hooks") pass.hooks = split(value, " ");
-      if (name.find('.') != std::string::npos) pass.options.emplace(name, value);
-    }
-  }
+      selecting_words(options).size() == (options.limit ? 1U : 0U))
+    repeat_settings(*other, pass);
   return run_with_progress(options, traces, hooks.registry, pass);
 }
 
