@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas
 from python_support import FLAG_ROWS, MIXED_ROWS, ModuleTest, manual_examples, tracebraid
 from recipes import RECIPES, RecipeTest
-from support import BUILD, PREAMBLE, SAMPLE, SAMPLE_EVENTS
+from support import BUILD, PREAMBLE, ROOT, SAMPLE, SAMPLE_EVENTS
 
 
 def rows_of(frame):
@@ -32,6 +32,19 @@ class Questions(ModuleTest):
         self.assertEqual(sum(one.events for one in intervals), whole.events)
         totals = (results["sched_latency"].to_pandas().total_ns.sum() for results in (watch.totals(), whole))
         self.assertEqual(*totals)
+
+    def test_a_short_name_finds_the_same_events_everywhere(self):
+        for folder, short, full in (
+            ("causes-perf", "sched_switch", "sched:sched_switch"),
+            ("causes-lttng", "request_begin", "causes:request_begin"),
+        ):
+            path = ROOT / "tests/recorded" / f"{folder}.tar.xz"
+            trace = tracebraid.open(path)
+            count = len(trace.events(full).to_pandas())
+            self.assertGreater(count, 0)
+            self.assertEqual(trace.events(short).to_pandas().name.tolist(), [full] * count)
+            self.assertEqual(len(trace.events(filter=f'name == "{short}"').to_pandas()), count)
+            self.assertEqual(len(self.csv_rows("print", path, "--event", short)), count)
 
     def test_why_gives_the_sentence_and_the_path(self) -> None:
         answer = tracebraid.open(BUILD / "causes-lttng").why(**self.REQUESTS)
