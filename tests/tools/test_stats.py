@@ -149,7 +149,7 @@ class Stats(CommandTest):
             self.assertTrue(row["serial_percent"] is None if stage == "read" else 0 < row["serial_percent"] < 100, row)
 
         jobs = {row["job"]: row["time_ns"] for row in tables["jobs"]}
-        self.assertTrue(all(jobs[job] > 0 for job in ("open and decode", "merge and thin", "replay", "advance")), jobs)
+        self.assertTrue(all(jobs[job] > 0 for job in ("open and decode", "merge and thin", "deliver", "advance")), jobs)
         self.assertEqual([row["cores"] for row in tables["projection"]], [4, 8, 16, 32, 64])
         for row in tables["projection"]:
             self.assertGreater(row["projected_ns"], jobs["open, build and finish"])
