@@ -38,6 +38,11 @@ class Aiming(CommandTest):
             "real-time thread and t2 (2) is not. t2 (2) was mostly in fsync.",
         )
 
+    def test_a_wait_for_an_idle_cpu_blames_no_thread(self) -> None:
+        trace = KernelText({}).switch(0, 2).switch(5, 0).wake(10, 1).switch(5010, 1, "R").switch(5020, 0)
+        finding = self.finding(trace.save(self.scratch / "t"))
+        self.assertIn("waited 5.00 ms for CPU 0, which was idle meanwhile", finding)
+
     def test_a_process_needs_no_tid(self) -> None:
         self.assertRegex(self.finding(CAUSES, *REQUESTS, "--pid", 212), "^request 25 took 59.7 ms")
         self.assertRegex(self.finding(CAUSES, "--pid", 212), r"^[\w ]+ took [\d.]+ ms")

@@ -62,7 +62,7 @@ std::string how_it_was_kept(const std::string& subject, const MainCause& cause) 
   const std::string time = format_duration(cause.total);
   const std::string cpu = step.detail.empty() || cause.largest.total < cause.total ? "a CPU" : step.detail;
   if (step.blame == nullptr) return fmt::format("{} waited {} for {}", subject, time, cpu);
-  if (step.blame->tid == 0) return fmt::format("{} waited {} for {} to leave idleness", subject, time, cpu);
+  if (step.blame->tid == 0) return fmt::format("{} waited {} for {}, which was idle meanwhile", subject, time, cpu);
   const std::string holder = label_of(*step.blame);
   std::string text = subject == "which" ? fmt::format("which {} kept off {} for {}", holder, cpu, time)
                                         : fmt::format("{} kept {} off {} for {}", holder, subject, cpu, time);
