@@ -120,8 +120,9 @@ class Plugins(CommandTest):
             return subprocess.run(command, cwd=self.scratch, capture_output=True, text=True, check=False).stderr
 
         self.assertEqual(errors(), "")
-        self.assertIn("read-only", errors(members="int forgotten = 0;", callback="++forgotten;"))
-        self.assertIn("discards qualifiers", errors(members="int forgotten = 0;", callback="++forgotten;", qualifier=""))
+        counts_in_member = {"members": "int forgotten = 0;", "callback": "++forgotten;"}
+        self.assertIn("read-only", errors(**counts_in_member))
+        self.assertIn("discards qualifiers", errors(**counts_in_member, qualifier=""))
         self.assertIn("must take a const Setup&", errors(members="explicit Mine(Setup&) {}"))
         self.assertIn("a sum of reals depends on its order", errors(totals="WithReal", callback=""))
 
