@@ -11,7 +11,8 @@ function showHolders(parent, wait, name) {
     const kind = kindOf(lane);
     // Slices that lie close are drawn as one, so only the lane's sum is exact.
     const text = describeBar(kind, "", wait.subject) + (lane.slices.length > 1 ? ", in all" : "");
-    for (const [from, until] of lane.slices) bars.push({ from, until, row: lanes.length, kind, text, time: lane.total });
+    const row = lanes.length;
+    for (const [from, until] of lane.slices) bars.push({ from, until, row, kind, text, time: lane.total });
     lanes.push({ name: lane.name || "unknown", figure: `for ${duration(lane.total)}` });
   }
   showLanes(parent, wait, `Who ran during ${name}`, { lanes, bars });
