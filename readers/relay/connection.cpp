@@ -26,7 +26,7 @@ class TcpConnection final : public Connection {
 
   void send(std::string_view bytes) override {
     stream_.expires_after(longest_silence);
-    stream_.write(bytes.data(), std::ssize(bytes)).flush();
+    stream_ << bytes << std::flush;
     check();
     // The relay writes some answers in two parts, and the second would wait 40 ms for us to acknowledge the first.
     const int on = 1;

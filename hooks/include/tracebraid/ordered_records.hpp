@@ -17,7 +17,7 @@ class OrderedRecords {
  public:
   /// `consume` runs beside the first instance's callbacks, so it must share nothing with them. `finish` may read both.
   OrderedRecords(Setup& setup, std::invocable<const Record&> auto consume)
-      : chunk_{&setup.ordered_output<Chunk>([consume](const Chunk& chunk) {
+      : chunk_{&setup.ordered_output<Chunk>([consume = std::move(consume)](const Chunk& chunk) {
           for (const Record& record : chunk.records) consume(record);
         })} {}
 
