@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
+#include <concepts>
 #include <nlohmann/json.hpp>
 #include <tracebraid/error.hpp>
 #include <tracebraid/files.hpp>
 #include <tracebraid/lexer.hpp>
 #include <tracebraid/output.hpp>
+#include <utility>
 
 #include "engine/results/saved_format.hpp"
 
@@ -22,10 +24,17 @@ Enumeration from_word(const Names& names, const Json& word) {
   return static_cast<Enumeration>(found - names.begin());
 }
 
-std::uint64_t count_of(const Json& json) {
-  if (!json.is_number_unsigned()) throw Error{"expected a whole number, but found " + json.dump().substr(0, 40)};
-  return json.get<std::uint64_t>();
+/// The JSON library would cast any number, and so round a fraction or wrap one that is too large.
+template <std::integral Number>
+Number whole(const Json& json) {
+  if (!json.is_number_integer()) throw Error{"expected a whole number, but found " + json.dump().substr(0, 40)};
+  const bool fits = json.is_number_unsigned() ? std::in_range<Number>(json.get<std::uint64_t>())
+                                              : std::in_range<Number>(json.get<std::int64_t>());
+  if (!fits) throw Error{"the number " + json.dump() + " is out of range"};
+  return json.get<Number>();
 }
+
+std::uint64_t count_of(const Json& json) { return whole<std::uint64_t>(json); }
 
 /// The member `STEM_ns`, or `STEM_ticks`.
 const Json* find_moment(const Json& object, const std::string& stem) {
@@ -38,7 +47,7 @@ const Json* find_moment(const Json& object, const std::string& stem) {
 Time moment(const Json& object, const std::string& stem, Time if_null) {
   const Json* const json = find_moment(object, stem);
   if (json == nullptr) throw Error{stem + "_ns is missing"};
-  return json->is_null() ? if_null : std::clamp(Time{json->get<std::int64_t>()}, earliest, latest);
+  return json->is_null() ? if_null : std::clamp(Time{whole<std::int64_t>(*json)}, earliest, latest);
 }
 
 std::optional<TimeRange> read_span(const Json& object) {
@@ -104,7 +113,7 @@ void read_table(Results& results, const std::string& name, const Json& schema, c
 Gap read_gap(const Json& json) {
   Gap gap{from_word<Gap::Kind>(saved::gap_kinds, json.at("kind")), moment(json, "begin", earliest),
           moment(json, "end", latest)};
-  if (!json.at("cpu").is_null()) gap.cpu = static_cast<unsigned>(count_of(json.at("cpu")));
+  if (!json.at("cpu").is_null()) gap.cpu = whole<unsigned>(json.at("cpu"));
   if (!json.at("lost").is_null()) gap.lost = count_of(json.at("lost"));
   gap.file = read_text(json, "file");
   gap.offset_bytes = count_of(json.at("offset"));

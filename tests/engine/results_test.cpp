@@ -309,6 +309,25 @@ TEST(SavedResults, OfANewerVersionAreRefused) {
               HasSubstr("a newer Tracebraid wrote it, as version 2"));
 }
 
+TEST(SavedResults, WithANumberThatDoesNotFitAreRefused) {
+  Results results;
+  results.summary = {2, 0, TimeRange{Time{1}, Time{7777}}};
+  results.gaps.emplace_back().cpu = 8888;
+  const Scratch scratch;
+  const auto error_with = [&](const std::string& number, const std::string& replacement) {
+    std::string json = json_of(results);
+    json.replace(json.find(number), number.size(), replacement);
+    std::ofstream{scratch / "edited.json"} << json;
+    return error_of([&] { read_json(scratch / "edited.json"); });
+  };
+
+  EXPECT_THAT(error_with("7777", "1e28"), HasSubstr("expected a whole number, but found 1e+28"));
+  EXPECT_THAT(error_with("7777", "7.5"), HasSubstr("expected a whole number, but found 7.5"));
+  EXPECT_THAT(error_with("7777", "9223372036854775808"), HasSubstr("9223372036854775808 is out of range"));
+  EXPECT_THAT(error_with("8888", "4294967296"), HasSubstr("4294967296 is out of range"));
+  EXPECT_THAT(error_with("8888", "-1"), HasSubstr("-1 is out of range"));
+}
+
 TEST(Output, KeepsTextFromATraceHarmless) {
   Results results;
   results.table("names", key<std::string>("name"), sum<int>("n"))
